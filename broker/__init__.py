@@ -1,0 +1,1 @@
+"""topicbroker: a federated search broker that routes each query by topic."""

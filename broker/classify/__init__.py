@@ -1,0 +1,1 @@
+"""Placing a sampled database in the taxonomy."""

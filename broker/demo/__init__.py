@@ -1,0 +1,1 @@
+"""A federation on loopback that needs no network and no other program."""

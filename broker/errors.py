@@ -1,0 +1,42 @@
+"""The failures that a user can cause or should be told about."""
+
+from typing import ClassVar
+
+
+class BrokerError(Exception):
+    """The message names the thing, the cause and the way out."""
+
+    #: The HTTP status under which the API reports it.
+    status: ClassVar[int] = 500
+
+
+class InvalidInputError(BrokerError):
+    status = 400
+
+
+class UnauthenticatedError(BrokerError):
+    status = 401
+
+
+class ForbiddenError(BrokerError):
+    status = 403
+
+
+class NotFoundError(BrokerError):
+    status = 404
+
+
+class ConflictError(BrokerError):
+    status = 409
+
+
+class TooLargeError(BrokerError):
+    status = 413
+
+
+class RateLimitedError(BrokerError):
+    status = 429
+
+
+class UnavailableError(BrokerError):
+    status = 503

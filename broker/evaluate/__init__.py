@@ -1,0 +1,1 @@
+"""Measuring classification, integration and routing on data with known answers."""

@@ -1,0 +1,1 @@
+"""The use cases: the only layer that does both I/O and decisions."""

@@ -1,0 +1,1 @@
+"""Durable state in SQL, and what Redis caches of it."""

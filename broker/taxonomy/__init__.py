@@ -1,0 +1,1 @@
+"""The tree of categories: its shape, reading it from files, learning it from samples."""

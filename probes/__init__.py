@@ -1,0 +1,1 @@
+"""The remote side: how to ask a database, and what to learn from its answers."""

@@ -1,0 +1,71 @@
+"""What every protocol provides: a request for a query, and a page for a reply. No I/O."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from probes.records import Document, Match, Page, Query
+from probes.source import Source
+
+T = TypeVar("T")
+
+
+class Request(Struct, frozen=True, gc=False):
+    """A POST if it has a body, else a GET. The URL is already percent-encoded."""
+
+    url: str
+    body: bytes | None = None
+    headers: Mapping[str, str] | None = None
+
+
+class Reply(Struct, frozen=True, gc=False):
+    body: bytes
+    url: str
+    charset: str | None = None
+
+
+class Shortcut(NamedTuple, Generic[T]):
+    """One request that tells what probing could only estimate, and how to read its reply."""
+
+    request: Request
+    parse: Callable[[Reply], T]
+
+
+class Dialect(ABC):
+    """Speaks for one database. Raises MisconfiguredError if its settings cannot work."""
+
+    #: Whether a hit holds any of the words sent, or all of them.
+    match: Match = "any"
+    #: Whether phrases and excluded words reach the engine as such. If not, a phrase is sent as
+    #: its words, and excluded words are left out.
+    has_phrases = False
+    has_exclusion = False
+    #: Whether hits come best first.
+    ranked = True
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @abstractmethod
+    def request(self, query: Query) -> Request:
+        """The request for one page of hits."""
+
+    @abstractmethod
+    def parse(self, reply: Reply, query: Query) -> Page:
+        """Read a 2xx reply; raise a RemoteError if it reports a failure or makes no sense."""
+
+    def size(self) -> Shortcut[int] | None:
+        """Ask how many documents there are, if the engine tells."""
+        return None
+
+    def random_documents(
+        self, count: int, seed: int, size: int | None
+    ) -> Shortcut[list[Document]] | None:
+        """Ask for `count` documents at random, if the engine can draw them."""
+        return None
+
+    def frequencies(self, words: Sequence[str]) -> Shortcut[dict[str, int]] | None:
+        """Ask how many documents hold each word, if the engine tells in one request."""
+        return None

@@ -1,0 +1,67 @@
+"""How to reach a database and read its replies: the remote half of a registration."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from probes.records import Match
+
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*\Z", max_length=100)]
+Short = Annotated[str, Meta(min_length=1, max_length=2048)]
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Settings in which a misspelt name is an error."""
+
+
+class Fields(Section, frozen=True):
+    """Where a reply keeps each part, in the kind's own notation: JMESPath, CSS or a field name."""
+
+    hits: Short | None = None
+    total: Short | None = None
+    cursor: Short | None = None
+    id: Short | None = None
+    url: Short | None = None
+    title: Short | None = None
+    text: Short | None = None
+    category: Short | None = None
+    doi: Short | None = None
+
+
+class Sampling(Section, frozen=True):
+    """What learning the database may cost it."""
+
+    documents: Annotated[int, Meta(ge=1, le=10_000)] = 300
+    requests: Annotated[int, Meta(ge=1, le=10_000)] = 100
+    #: Words known to match, for a database in which no common word does.
+    first_words: Annotated[tuple[Short, ...], Meta(max_length=100)] = ()
+
+
+class Limits(Section, frozen=True):
+    requests_per_second: Annotated[float, Meta(gt=0, le=1e6)] = 2.0
+    page_size: Annotated[int, Meta(ge=1, le=1000)] = 20
+
+
+class Credentials(Section, frozen=True):
+    """`secret` is a reference to the secret, never the secret itself."""
+
+    scheme: Literal["basic", "bearer", "header", "query"]
+    secret: Short
+    #: The user for `basic`; the header or the parameter for `header` and `query`.
+    name: Short | None = None
+
+
+class Source(Section, frozen=True):
+    name: Name
+    kind: Short
+    url: Short
+    fields: Fields = field(default_factory=Fields)
+    #: Whether the engine wants any word of a query or all of them, if its kind cannot know.
+    match: Match | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+    limits: Limits = field(default_factory=Limits)
+    credentials: Credentials | None = None
+
+    @property
+    def has_credentials(self) -> bool:
+        return self.credentials is not None
