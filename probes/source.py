@@ -26,6 +26,20 @@ class Fields(Section, frozen=True):
     text: Short | None = None
     category: Short | None = None
     doi: Short | None = None
+    #: What a JSON reply holds only when the search has failed.
+    error: Short | None = None
+    #: The fields to search, for engines that must be told. By default, the title and the text.
+    searched: Annotated[tuple[Short, ...], Meta(max_length=100)] = ()
+
+
+class Syntax(Section, frozen=True):
+    """How a URL template's `{query}` is written. `{}` stands for the text."""
+
+    word: Short = "{}"
+    phrase: Short | None = None
+    separator: Short = " "
+    #: Appended for each excluded word.
+    excluded: Short | None = None
 
 
 class Sampling(Section, frozen=True):
@@ -51,17 +65,38 @@ class Credentials(Section, frozen=True):
     name: Short | None = None
 
 
+class Tls(Section, frozen=True):
+    """References, like a secret's, to PEM files. Certificates are always verified."""
+
+    #: The authorities to trust in place of the system's.
+    ca: Short | None = None
+    #: A client certificate, and its key unless the certificate's file holds it too.
+    certificate: Short | None = None
+    key: Short | None = None
+
+
 class Source(Section, frozen=True):
     name: Name
     kind: Short
-    url: Short
+    url: Annotated[str, Meta(max_length=4096)] = ""
+    #: A JSON template with the same placeholders as the URL's; it makes the request a POST.
+    body: Annotated[str, Meta(min_length=1, max_length=16_384)] | None = None
     fields: Fields = field(default_factory=Fields)
+    #: The link for a hit that has none of its own, with `{id}` in it.
+    link: Short | None = None
+    syntax: Syntax = field(default_factory=Syntax)
+    #: Whether titles and texts arrive as HTML, and whether the best hits come first.
+    markup: bool | None = None
+    ranked: bool | None = None
     #: Whether the engine wants any word of a query or all of them, if its kind cannot know.
     match: Match | None = None
     sampling: Sampling = field(default_factory=Sampling)
     limits: Limits = field(default_factory=Limits)
     credentials: Credentials | None = None
+    tls: Tls = field(default_factory=Tls)
+    #: The URL of an HTTP proxy through which to reach it.
+    proxy: Short | None = None
 
     @property
     def has_credentials(self) -> bool:
-        return self.credentials is not None
+        return self.credentials is not None or self.tls.certificate is not None

@@ -47,6 +47,8 @@ class Dialect(ABC):
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        self.match = source.match or self.match
+        self.ranked = self.ranked if source.ranked is None else source.ranked
 
     @abstractmethod
     def request(self, query: Query) -> Request:

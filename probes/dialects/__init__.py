@@ -1,0 +1,47 @@
+"""The protocols that databases speak, found by the `kind` of a registration."""
+
+from functools import cache
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from urllib.parse import urlsplit
+
+from probes.dialects.base import Dialect
+from probes.errors import MisconfiguredError
+from probes.source import Source
+
+ENTRY_POINT_GROUP = "topicbroker.kinds"
+
+# Named rather than imported, so that a process loads only the parsers that it uses.
+_BUILT_IN = {
+    "json": "probes.dialects.generic_json:GenericJson",
+}
+
+
+def dialect_for(source: Source) -> Dialect:
+    """The dialect that speaks for a source, or a MisconfiguredError that says what is wrong."""
+    if source.kind not in kinds():
+        known = ", ".join(sorted(kinds()))
+        raise MisconfiguredError(f"there is no kind {source.kind!r}. Choose one of: {known}.")
+    check_url(source.url)
+    kind: type[Dialect] = resolve_name(kinds()[source.kind])
+    return kind(source)
+
+
+@cache
+def kinds() -> dict[str, str]:
+    """Where each kind's class is, for those built in and those that other packages add."""
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)} | _BUILT_IN
+
+
+def check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise MisconfiguredError("the url must begin with http:// or https:// and name a host.")
+    if "@" in parts.netloc:
+        raise MisconfiguredError("the url holds a user or a password. Give them as credentials.")
+    if "{" in parts.netloc:
+        raise MisconfiguredError("the url's host cannot hold a placeholder.")

@@ -1,0 +1,15 @@
+"""Keeping a user's words from being read as an engine's operators."""
+
+import re
+from collections.abc import Iterable
+
+# What one engine or another reads as syntax. `+`, `-` and `#` are so only before a word.
+_OPERATORS = re.compile(r"""["“”()\[\]{}*?~^:\\|&!<>=/@$%;,\x00-\x1f]|(?<![\w+#])[-+#']+|\.\.+""")
+_KEYWORDS = frozenset({"AND", "OR", "NOT", "XOR", "ANDNOT", "NEAR", "ADJ", "TO"})
+
+
+def without_operators(texts: Iterable[str]) -> list[str]:
+    """The texts' words, safe for an engine that has no way of escaping."""
+    text = " ".join(texts)
+    words = (text if text.replace(" ", "").isalnum() else _OPERATORS.sub(" ", text)).split()
+    return [word.lower() if word in _KEYWORDS else word for word in words]

@@ -1,0 +1,115 @@
+"""Requests made by filling placeholders, for engines whose protocol is only a URL."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import quote
+
+import msgspec
+
+from probes.dialects.base import Dialect, Request
+from probes.dialects.literal import without_operators
+from probes.errors import MisconfiguredError
+from probes.records import Query
+from probes.source import Source
+
+PLACEHOLDERS = ("query", "limit", "offset", "offset+1", "page", "page-1", "cursor")
+JSON_HEADERS = {"Content-Type": "application/json"}
+
+# `{cursor|*}` gives the cursor of the first page.
+_PLACEHOLDER = re.compile(r"\{([A-Za-z][\w+-]*)(?:\|([^{}]*))?\}")
+_URL_PUNCTUATION = "%/:?=&;,+*@!$'()[]"
+
+
+class Template:
+    """Text with placeholders."""
+
+    def __init__(self, text: str, is_url: bool) -> None:
+        pieces = _PLACEHOLDER.split(text.partition("#")[0] if is_url else text)
+        literals, self.names, defaults = pieces[::3], pieces[1::3], pieces[2::3]
+        self.first_cursor: str = next(filter(None, defaults), "")
+        if unknown := set(self.names) - set(PLACEHOLDERS):
+            known = ", ".join(f"{{{name}}}" for name in PLACEHOLDERS)
+            raise MisconfiguredError(f"{{{min(unknown)}}} is no placeholder. These are: {known}.")
+        if is_url:
+            literals = [quote(literal, _URL_PUNCTUATION) for literal in literals]
+        self._format = "%s".join(literal.replace("%", "%%") for literal in literals)
+
+    def fill(self, values: Mapping[str, object]) -> str:
+        return self._format % tuple([values[name] for name in self.names])
+
+
+class Templated(Dialect):
+    """Builds its requests from the source's `url`, `body` and `syntax`."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._url = Template(source.url, is_url=True)
+        self._body = Template(source.body or "", is_url=False)
+        self._names = {*self._url.names, *self._body.names}
+        self._first_cursor = self._url.first_cursor or self._body.first_cursor
+        self._by_offset = bool(self._names & {"offset", "offset+1"})
+        self._by_page = bool(self._names & {"page", "page-1"})
+        self.has_phrases = source.syntax.phrase is not None
+        self.has_exclusion = source.syntax.excluded is not None
+        if "query" not in self._names:
+            raise MisconfiguredError("the url has no {query}. Put it where the words go.")
+        if source.body:
+            try:
+                msgspec.json.decode(self.request(Query(("word",))).body or b"")
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise MisconfiguredError(
+                    f'the body is not JSON ({error}). Write it like {{"q": "{{query}}"}}.'
+                ) from None
+
+    def request(self, query: Query) -> Request:
+        text, cursor = self._text(query), query.cursor or self._first_cursor
+        limit = query.limit if self._by_page else query.limit + self.skipped(query)
+        page = query.offset // self._page_size(query)
+        values: dict[str, object] = {
+            "query": quote(text, ""),
+            "cursor": cursor and quote(cursor, ""),
+            "limit": limit,
+            "offset": query.offset,
+            "offset+1": query.offset + 1,
+            "page": page + 1,
+            "page-1": page,
+        }
+        url = self._url.fill(values)
+        if not self.source.body:
+            return Request(url)
+        values |= {"query": _within_json_string(text), "cursor": _within_json_string(cursor)}
+        return Request(url, self._body.fill(values).encode(), JSON_HEADERS)
+
+    def skipped(self, query: Query) -> int:
+        """How many hits at the start of the reply come before the offset that was asked for."""
+        if self._by_offset or query.cursor:
+            return 0
+        return query.offset % self._page_size(query) if self._by_page else query.offset
+
+    def wanted(self, query: Query) -> slice:
+        """Which of the reply's hits answer the query."""
+        start = self.skipped(query)
+        return slice(start, start + query.limit)
+
+    def _page_size(self, query: Query) -> int:
+        return max(query.limit, 1) if "limit" in self._names else self.source.limits.page_size
+
+    def _text(self, query: Query) -> str:
+        syntax = self.source.syntax
+        loose = query.words if syntax.phrase else query.words + query.phrases
+        terms = without_operators(loose)
+        if syntax.word != "{}":
+            terms = [syntax.word.replace("{}", word) for word in terms]
+        if syntax.phrase:
+            phrases = (" ".join(without_operators([phrase])) for phrase in query.phrases)
+            terms += [syntax.phrase.replace("{}", phrase) for phrase in phrases if phrase]
+        text = syntax.separator.join(terms)
+        if syntax.excluded:
+            text += "".join(
+                syntax.excluded.replace("{}", word) for word in without_operators(query.excluded)
+            )
+        return text
+
+
+def _within_json_string(text: str) -> str:
+    return msgspec.json.encode(text).decode()[1:-1]
