@@ -1,0 +1,35 @@
+"""Single cells: their text, their use as column names, and their safety in a spreadsheet."""
+
+import re
+
+import msgspec
+
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+_FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
+_NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?")
+
+
+def column_key(name: str) -> str:
+    """What is left of a column's name without case, spaces and punctuation."""
+    return _NOT_A_LETTER.sub("", name.casefold())
+
+
+def text_of(cell: object) -> str:
+    """A cell as text: "" for none, JSON for lists, objects and truth values."""
+    if isinstance(cell, str):
+        return cell
+    if cell is None:
+        return ""
+    if isinstance(cell, list | tuple | dict | bool):
+        return msgspec.json.encode(cell).decode()
+    return str(cell)
+
+
+def defuse(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def restore(text: str) -> str:
+    """The inverse of `defuse`, so that a file that we wrote reads back unchanged."""
+    return text[1:] if text[:1] == "'" and defuse(text[1:]) == text else text
