@@ -26,9 +26,19 @@ class Categories(Struct, frozen=True):
     minor: list[Assignment]
 
 
+class Correspondence(Struct, frozen=True):
+    """How many sampled documents of one of the database's own categories went to one of ours."""
+
+    own: str
+    category: str
+    count: int
+
+
 class Classification(Struct, frozen=True):
     categories: Categories
     #: For each sampled document, the position in the taxonomy of its likeliest category.
     placements: Ints
     #: How many categories the search had to score.
     visited: int = 0
+    #: Empty unless the database reports categories of its own.
+    mapping: list[Correspondence] = []
