@@ -1,0 +1,148 @@
+"""A taxonomy being put together from paths, whichever kind of file they come from."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from scipy.sparse import csr_array
+
+from broker.counts import TermCounts
+from broker.errors import InvalidInputError, TooLargeError
+from broker.taxonomy.tree import ROOT, SEPARATOR, Category, Examples, Taxonomy
+from broker.text import Analyser
+
+MOST_CATEGORIES = 10_000
+DEEPEST_PATH = 50
+LONGEST_LABEL = 200
+
+# "a > b" and "a>b" are paths; "loads >5 kg" is a name.
+_STEP = re.compile(r"(?<!\S)>(?!\S)|(?<=\S)>(?=\S)")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Example(Struct, frozen=True, gc=False):
+    id: str
+    title: str
+    text: str
+    #: Positions in the taxonomy.
+    categories: tuple[int, ...]
+
+
+class TaxonomyFile(Struct, frozen=True):
+    """What a user gave. Categories without examples are left for the samples to fill."""
+
+    taxonomy: Taxonomy
+    examples: list[Example]
+
+    def counted(self, analyser: Analyser) -> Examples:
+        counts = TermCounts.of((f"{e.title}\n{e.text}" for e in self.examples), analyser)
+        given = np.array([c for example in self.examples for c in example.categories], np.int32)
+        starts = np.cumsum([0, *(len(e.categories) for e in self.examples)], dtype=np.int32)
+        shape = len(self.examples), len(self.taxonomy)
+        return Examples(counts, csr_array((np.ones(len(given), np.float32), given, starts), shape))
+
+
+@contextmanager
+def at_row(number: int) -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInputError, TooLargeError) as error:
+        raise type(error)(f"row {number}: {error}") from None
+
+
+class Draft:
+    def __init__(self) -> None:
+        self._categories: list[Category] = []
+        self._positions: dict[tuple[int, str], int] = {}
+        self._paths: dict[int, tuple[str, ...]] = {ROOT: ()}
+        self._ids: set[str] = set()
+        self._examples: dict[tuple[str, str], Example] = {}
+        self._links: list[tuple[int, int, str]] = []
+
+    def category(self, steps: Sequence[str], parent: int = ROOT) -> int:
+        """The position of a path below `parent`, which is added if it is new."""
+        labels = [label for step in steps for label in _STEP.split(step, DEEPEST_PATH)]
+        for label in map(_cleaned, labels or [""]):
+            if (parent, label.casefold()) not in self._positions:
+                self._add(label, parent)
+            parent = self._positions[parent, label.casefold()]
+        return parent
+
+    def describe(
+        self, position: int, id: str = "", keywords: Sequence[str] = (), definition: str = ""
+    ) -> None:
+        known = self._categories[position]
+        if id and id != known.id:
+            if id in self._ids:
+                raise InvalidInputError(f"another category has the id '{id[:80]}'. Change one.")
+            self._ids.add(id)
+        self._categories[position] = replace(
+            known,
+            id=id or known.id,
+            keywords=tuple(dict.fromkeys([*known.keywords, *keywords])),
+            definition=definition or known.definition,
+        )
+
+    def link(self, position: int, sibling: str, row: int) -> None:
+        self._links.append((row, position, sibling))
+
+    def example(self, id: str, title: str, text: str, categories: Sequence[int]) -> None:
+        """A text that is given twice is one example, with the categories of both."""
+        if not (title or text):
+            raise InvalidInputError("the example has no title and no text. Give it either.")
+        known = self._examples.get((title, text), Example(id, title, text, ()))
+        both = tuple(sorted({*known.categories, *categories}))
+        self._examples[title, text] = replace(known, categories=both)
+
+    def finished(self) -> TaxonomyFile:
+        if not self._categories:
+            raise InvalidInputError(
+                "the taxonomy has no categories. Give labelled examples, or an outline."
+            )
+        links = set()
+        for row, position, sibling in self._links:
+            with at_row(row):
+                other = self._sibling(position, _cleaned(sibling))
+                links.add((min(position, other), max(position, other)))
+        taxonomy = Taxonomy(self._categories, sorted(links))
+        return TaxonomyFile(taxonomy, list(self._examples.values()))
+
+    def _add(self, label: str, parent: int) -> None:
+        if len(self._categories) == MOST_CATEGORIES:
+            raise TooLargeError(f"there are over {MOST_CATEGORIES:,} categories. Merge some.")
+        path = (*self._paths[parent], label)
+        if len(path) > DEEPEST_PATH:
+            raise TooLargeError(f"the path is over {DEEPEST_PATH} levels deep. Flatten it.")
+        position = self._positions[parent, label.casefold()] = len(self._categories)
+        self._paths[position] = path
+        self._categories.append(Category("", label, parent))
+        # Made from the path, so that pins survive an upload that keeps the category.
+        id = hashlib.blake2s(SEPARATOR.join(path).casefold().encode(), digest_size=6).hexdigest()
+        while id in self._ids:
+            id += "0"
+        self.describe(position, id)
+
+    def _sibling(self, position: int, label: str) -> int:
+        key = self._categories[position].parent, label.casefold()
+        if self._positions.get(key, position) == position:
+            raise InvalidInputError(
+                f"'{self._categories[position].label}' has no sibling named '{label}'. "
+                "A link joins two categories with the same parent."
+            )
+        return self._positions[key]
+
+
+def _cleaned(written: str) -> str:
+    label = unicodedata.normalize("NFC", " ".join(written.split()))
+    if not label:
+        raise InvalidInputError("a path has an empty step. Write it as 'economy > money'.")
+    if len(label) > LONGEST_LABEL:
+        raise TooLargeError(f"a category's name is over {LONGEST_LABEL} characters. Shorten it.")
+    if _CONTROL.search(label):
+        raise InvalidInputError(f"the name {label!r} holds a control character. Remove it.")
+    return label

@@ -1,0 +1,104 @@
+"""A taxonomy as a table, in which a row is a labelled example or describes a category."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from broker.errors import InvalidInputError
+from broker.tables import Format, Row, read_table, text_of
+from broker.taxonomy.read_draft import Draft, at_row
+
+#: The names under which each column is recognised, best first.
+COLUMNS = {
+    "id": ("id",),
+    "categories": (
+        "categories",
+        "category",
+        "paths",
+        "labels",
+        "label",
+        "topics",
+        "topic",
+        "class",
+    ),
+    "path": ("path",),
+    "name": ("name",),
+    "title": ("title", "headline"),
+    "text": ("text", "body", "content", "abstract", "description"),
+    "keywords": ("keywords",),
+    "definition": ("definition",),
+    "links": ("links",),
+    "retired": ("retired",),
+}
+LIST_MARKS = re.compile(r"[|;\n]")
+KEYWORD_MARKS = re.compile(r"[|;\n,]")
+
+
+def read_rows(data: bytes, format: Format, draft: Draft) -> None:
+    table = read_table(data, format, [name for names in COLUMNS.values() for name in names])
+    columns = {role: found for role, names in COLUMNS.items() if (found := table.column(*names))}
+    if table.columns and not columns.keys() & {"categories", "path"}:
+        raise InvalidInputError(
+            f"no column is named 'categories' or 'path'; there are {table.columns[:20]}. "
+            "Give each example its 'categories', or each category of an outline its 'path'."
+        )
+    for row in table:
+        with at_row(row.number):
+            cells = {role: row.cells.get(column) for role, column in columns.items()}
+            _read_row(Row(row.number, cells), draft)
+
+
+def _read_row(row: Row, draft: Draft) -> None:
+    def text(role: str) -> str:
+        return text_of(row.cells.get(role)).strip()
+
+    if text("retired").lower() in ("true", "yes", "1"):
+        return
+    title = text("title") or text("name")
+    paths = list(map(_steps, _listed(row.cells.get("categories"), LIST_MARKS)))
+    if not paths:
+        if not text("path"):
+            raise InvalidInputError("it has no category. Give it one, as in 'economy > money'.")
+        paths = [_steps(row.cells["path"])]
+        is_child = bool(title) and not "".join(paths[0]).casefold().endswith(title.casefold())
+        if not title or not is_child or row.cells.keys() & {"name", "keywords", "definition"}:
+            position = draft.category([*paths[0], title] if is_child else paths[0])
+            keywords = _listed(row.cells.get("keywords"), KEYWORD_MARKS)
+            definition = text("definition") or text("text")
+            draft.describe(position, text("id"), list(map(text_of, keywords)), definition)
+            for sibling in _listed(row.cells.get("links"), LIST_MARKS):
+                draft.link(position, text_of(sibling), row.number)
+            return
+    draft.example(text("id"), title, text("text"), [draft.category(path) for path in paths])
+
+
+def _listed(cell: Any, marks: re.Pattern[str]) -> list[Any]:
+    """The items of a list, which in a spreadsheet is JSON or has marks between the items."""
+    cell = _decoded(cell)
+    if isinstance(cell, list):
+        return cell
+    if isinstance(cell, dict):
+        return [cell]
+    return [item.strip() for item in marks.split(text_of(cell)) if item.strip()]
+
+
+def _steps(path: Any) -> list[str]:
+    path = _decoded(path)
+    steps = path if isinstance(path, list) else [path]
+    if not all(type(step) in (str, int, float) for step in steps):
+        raise InvalidInputError(
+            f"{text_of(path)[:80] or 'null'} is not a path. "
+            """Write "economy > money", or ["economy", "money"]."""
+        )
+    return list(map(text_of, steps))
+
+
+def _decoded(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        if cell.lstrip().startswith("['"):
+            raise InvalidInputError(f"{cell[:80]} is no JSON list. Write it as a | b.")
+        with suppress(msgspec.DecodeError, RecursionError):
+            return msgspec.json.decode(cell, type=list[str | list[str]])
+    return cell
