@@ -1,0 +1,116 @@
+"""Finding the leaves: spherical k-means that can resume, and that overlooks no database.
+
+It works on sparse term vectors, since a reduction to a few hundred dimensions would discard the
+very words that set a small database apart.
+"""
+
+import math
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from broker.arrays import Bools, Floats, Ints
+from broker.taxonomy.vectors import Pool, cosines, lengths, membership, scaled, strongest, unit
+
+PROTOTYPE_TERMS = 128
+#: How much a document's company, the rest of its database, counts beside its own words.
+COMPANY_WEIGHT = 1.0
+SEEDING_ROUNDS = 4
+SMALLEST_LEAF = 4
+#: Two leaves with a greater cosine are one subject.
+SAME_SUBJECT = 0.75
+#: A database is a stranger if it resembles itself this many times more than it does any leaf.
+STRANGENESS = 1.5
+#: What a database too small or too varied to resemble itself is taken to reach.
+LEAST_COHESION = 0.075
+USUAL_LEAVES = 400
+MOST_LEAVES = 1000
+NEW = -1
+
+
+def leaves_wanted(documents: int) -> int:
+    return math.ceil(min(documents / 16, 1.5 * math.sqrt(documents), USUAL_LEAVES))
+
+
+def find_leaves(
+    pool: Pool, vectors: csr_array, known: csr_array, protected: Bools, wanted: int
+) -> tuple[csr_array, Ints]:
+    """The prototypes of about `wanted` leaves, and the row of `known` that each grew from, or NEW.
+
+    A `protected` leaf is neither moved nor merged: it lasts while any document is nearest to it.
+    """
+    random = np.random.default_rng(0)
+    company = strongest(pool.averaging @ vectors, PROTOTYPE_TERMS)
+    clusters = _Clusters(pool, vectors, known, protected)
+    for rounds_left in range(SEEDING_ROUNDS, 0, -1):
+        count = math.ceil((wanted - len(clusters.origins)) / rounds_left)
+        if count > 0:
+            rows = _poorly_served(clusters.scores, count, random)
+            clusters.add(vectors[rows] + COMPANY_WEIGHT * company[pool.owners[rows]])
+            clusters.settle(steps=2)
+    clusters.settle(steps=2)
+    for _ in range(SEEDING_ROUNDS):
+        room = MOST_LEAVES - len(clusters.origins)
+        databases = np.flatnonzero(strangers(pool, vectors, clusters.scores))[:room]
+        if not len(databases):
+            break
+        clusters.add(company[databases])
+        clusters.settle(steps=1)
+    used = np.unique(assign(pool, clusters.scores))
+    return clusters.prototypes[used], clusters.origins[used]
+
+
+class _Clusters:
+    def __init__(self, pool: Pool, vectors: csr_array, known: csr_array, protected: Bools) -> None:
+        self.pool, self.vectors, self.protected = pool, vectors, np.flatnonzero(protected)
+        # Of two alike the earlier stays, so protected leaves come first and new seeds last.
+        self.origins = np.argsort(~protected, kind="stable")
+        self.prototypes = known[self.origins]
+        self.scores = cosines(vectors, self.prototypes)
+
+    def add(self, seeds: csr_array) -> None:
+        seeds = unit(seeds)
+        self.origins = np.append(self.origins, np.full(seeds.shape[0], NEW))
+        self.prototypes = vstack([self.prototypes, seeds], format="csr")
+        self.scores = np.hstack([self.scores, cosines(self.vectors, seeds)])
+
+    def settle(self, steps: int) -> None:
+        """Recentre the leaves, dropping those that are too small or that repeat another."""
+        for _ in range(steps):
+            members = membership(assign(self.pool, self.scores), len(self.origins))
+            fixed = np.isin(self.origins, self.protected)
+            centres = unit(strongest(members @ self.vectors, PROTOTYPE_TERMS))
+            moved = scaled(centres, ~fixed) + scaled(self.prototypes, fixed)
+            sizes = np.diff(members.indptr)
+            holds_a_database = (members @ self.pool.averaging.T).max(axis=1).toarray() > 0.5
+            viable = (sizes >= min(SMALLEST_LEAF, sizes.max())) | holds_a_database
+            alike = np.triu(cosines(moved, moved) > SAME_SUBJECT, 1)
+            kept = np.flatnonzero(fixed | (viable & ~alike[viable | fixed].any(axis=0)))
+            self.prototypes, self.origins = moved[kept], self.origins[kept]
+            self.scores = cosines(self.vectors, self.prototypes)
+
+
+def assign(pool: Pool, scores: Floats) -> Ints:
+    """Each document's leaf, given its cosine with each."""
+    leaning = (COMPANY_WEIGHT * (pool.averaging @ scores))[pool.owners]
+    leaning += scores
+    leaves: Ints = leaning.argmax(axis=1)
+    return leaves
+
+
+def strangers(pool: Pool, vectors: csr_array, scores: Floats) -> Bools:
+    """Mark the databases whose subject has no leaf."""
+    fit = pool.averaging @ scores.max(axis=1, initial=0)
+    # The mean cosine of two of its documents gives that of one document with all the others.
+    sizes = pool.sizes
+    others = (sizes - 1).clip(1)
+    alike = ((sizes * lengths(pool.averaging @ vectors) ** 2 - 1) / others).clip(0)
+    cohesion = alike * others / np.sqrt(others + others * (others - 1) * alike)
+    marked: Bools = (sizes > 0) & (cohesion.clip(LEAST_COHESION) > STRANGENESS * fit)
+    return marked
+
+
+def _poorly_served(scores: Floats, count: int, random: np.random.Generator) -> Ints:
+    """Draw documents as k-means++ does, but steeply: the cosines of texts are all small."""
+    odds = (1 - scores.max(axis=1, initial=0)).clip(1e-3) ** 8
+    return np.argsort(random.exponential(size=len(odds)) / odds)[:count]
