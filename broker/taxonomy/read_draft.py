@@ -60,7 +60,7 @@ class Draft:
         self._categories: list[Category] = []
         self._positions: dict[tuple[int, str], int] = {}
         self._paths: dict[int, tuple[str, ...]] = {ROOT: ()}
-        self._ids: set[str] = set()
+        self._ids: dict[str, int] = {}
         self._examples: dict[tuple[str, str], Example] = {}
         self._links: list[tuple[int, int, str]] = []
 
@@ -76,16 +76,15 @@ class Draft:
     def describe(
         self, position: int, id: str = "", keywords: Sequence[str] = (), definition: str = ""
     ) -> None:
+        """Of two descriptions of one category, the first gives the id and the definition."""
         known = self._categories[position]
-        if id and id != known.id:
-            if id in self._ids:
-                raise InvalidInputError(f"another category has the id '{id[:80]}'. Change one.")
-            self._ids.add(id)
+        if id and self._ids.setdefault(id, position) != position:
+            raise InvalidInputError(f"another category has the id '{id[:80]}'. Change one.")
         self._categories[position] = replace(
             known,
-            id=id or known.id,
+            id=known.id or id,
             keywords=tuple(dict.fromkeys([*known.keywords, *keywords])),
-            definition=definition or known.definition,
+            definition=known.definition or definition,
         )
 
     def link(self, position: int, sibling: str, row: int) -> None:
@@ -109,6 +108,8 @@ class Draft:
             with at_row(row):
                 other = self._sibling(position, _cleaned(sibling))
                 links.add((min(position, other), max(position, other)))
+        for position, category in enumerate(self._categories):
+            self.describe(position, category.id or self._made_id(position))
         taxonomy = Taxonomy(self._categories, sorted(links))
         return TaxonomyFile(taxonomy, list(self._examples.values()))
 
@@ -121,11 +122,14 @@ class Draft:
         position = self._positions[parent, label.casefold()] = len(self._categories)
         self._paths[position] = path
         self._categories.append(Category("", label, parent))
-        # Made from the path, so that pins survive an upload that keeps the category.
-        id = hashlib.blake2s(SEPARATOR.join(path).casefold().encode(), digest_size=6).hexdigest()
-        while id in self._ids:
+
+    def _made_id(self, position: int) -> str:
+        """Made from the path, so that pins survive an upload that keeps the category."""
+        path = SEPARATOR.join(self._paths[position]).casefold()
+        id = hashlib.blake2s(path.encode(), digest_size=6).hexdigest()
+        while id in self._ids:  # An export was edited: the category that had this path was renamed.
             id += "0"
-        self.describe(position, id)
+        return id
 
     def _sibling(self, position: int, label: str) -> int:
         key = self._categories[position].parent, label.casefold()

@@ -92,7 +92,8 @@ def _steps(path: Any) -> list[str]:
             f"{text_of(path)[:80] or 'null'} is not a path. "
             """Write "economy > money", or ["economy", "money"]."""
         )
-    return list(map(text_of, steps))
+    # A list may have blank levels, as when a ragged tree is padded to one depth.
+    return [text for text in map(text_of, steps) if text.strip()]
 
 
 def _decoded(cell: Any) -> Any:
