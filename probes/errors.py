@@ -8,6 +8,8 @@ class RemoteError(Exception):
 
     #: The word that a search reply gives as the database's outcome.
     status: ClassVar[str] = "error"
+    #: The status of the reply, if that is what failed.
+    http_status: int | None = None
 
 
 class UnreachableError(RemoteError):

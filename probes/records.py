@@ -68,3 +68,5 @@ class Sample(Struct):
     snippets: bool = False
     #: Queries aimed at doubtful categories. Their hits are no fair draw, so they are kept apart.
     probes: list[Probe] = []
+    #: Distinct documents read, including those that were not kept.
+    read: int = 0

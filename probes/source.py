@@ -31,13 +31,24 @@ class Fields(Section, frozen=True):
     #: The fields to search, for engines that must be told. By default, the title and the text.
     searched: Annotated[tuple[Short, ...], Meta(max_length=100)] = ()
 
+    def to_search(self) -> list[str]:
+        return list(self.searched or filter(None, (self.title, self.text)))
+
+    def to_return(self) -> list[str]:
+        """The fields that a hit needs, or none if they are yet to be worked out."""
+        parts = (self.id or "id", self.title, self.text, self.url, self.category, self.doi)
+        return list(filter(None, parts)) if self.title or self.text else []
+
 
 class Syntax(Section, frozen=True):
     """How a URL template's `{query}` is written. `{}` stands for the text."""
 
     word: Short = "{}"
-    phrase: Short | None = None
     separator: Short = " "
+    #: Goes around all the words, and `conjunction` joins that to each phrase.
+    group: Short = "{}"
+    conjunction: Short = " "
+    phrase: Short | None = None
     #: Appended for each excluded word.
     excluded: Short | None = None
 
@@ -52,7 +63,8 @@ class Sampling(Section, frozen=True):
 
 
 class Limits(Section, frozen=True):
-    requests_per_second: Annotated[float, Meta(gt=0, le=1e6)] = 2.0
+    #: For the database's host. If unset, sampling sends 2 a second and searching 50.
+    requests_per_second: Annotated[float, Meta(gt=0, le=1e6)] | None = None
     page_size: Annotated[int, Meta(ge=1, le=1000)] = 20
 
 
@@ -96,6 +108,8 @@ class Source(Section, frozen=True):
     tls: Tls = field(default_factory=Tls)
     #: The URL of an HTTP proxy through which to reach it.
     proxy: Short | None = None
+    #: A reference to the proxy's `user:password`.
+    proxy_secret: Short | None = None
 
     @property
     def has_credentials(self) -> bool:

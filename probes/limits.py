@@ -1,0 +1,126 @@
+"""A host's rate limit, shared by its databases, by searching and sampling, and by processes.
+
+Each host has a clock (the generic cell rate algorithm). A request moves it on by one interval, and
+may start once the clock is no more than a tolerance ahead of now. Searches book future turns, while
+background work takes only a turn that is free now: so searches come first.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from probes.errors import ThrottledError
+
+if TYPE_CHECKING:
+    from redis.asyncio import Redis
+
+#: Requests a second to one host, where the registration states no rate.
+BACKGROUND_RATE = 2.0
+SEARCH_RATE = 50.0
+#: Searches may use this much of the rate at once.
+BURST_SECONDS = 1.0
+#: The least time booked at once, so that a high rate needs few timers and few calls to Redis.
+LEASE_SECONDS = 0.01
+REDIS_PATIENCE = 0.05
+REDIS_RETRY_SECONDS = 5.0
+
+BOOK = """
+local cost, tolerance, longest = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6
+local clock = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now)
+local wait = math.max(clock - now - tolerance, 0)
+if wait <= longest then
+  local expiry = math.ceil((clock + cost - now) * 1000)
+  redis.call('SET', KEYS[1], string.format('%.6f', clock + cost), 'PX', expiry)
+end
+return tostring(wait)
+"""
+
+log = logging.getLogger(__name__)
+
+
+class Pace(NamedTuple):
+    """The seconds of its host's clock that one database's requests take."""
+
+    search: float
+    background: float
+
+    @classmethod
+    def of(cls, rate: float | None) -> Self:
+        return cls(1 / (rate or SEARCH_RATE), 1 / (rate or BACKGROUND_RATE))
+
+
+class SharedClocks:
+    """The hosts' clocks in Redis, which is left alone for a while after it fails."""
+
+    def __init__(self, redis: "Redis") -> None:
+        self._book = redis.register_script(BOOK)
+        self._retry_at = 0.0
+
+    async def book(self, host: str, cost: float, tolerance: float, longest: float) -> float | None:
+        """The wait for a turn, or None if Redis cannot tell."""
+        from redis import RedisError  # only a process that has Redis pays for importing it
+
+        if time.monotonic() < self._retry_at:
+            return None
+        try:
+            async with asyncio.timeout(REDIS_PATIENCE):
+                keys = [f"topicbroker:rate:{host}"]
+                return float(await self._book(keys, [cost, tolerance, longest]))
+        except (RedisError, OSError) as error:
+            if time.monotonic() >= self._retry_at:
+                log.warning("rate limits hold per process until Redis answers again: %r", error)
+            self._retry_at = time.monotonic() + REDIS_RETRY_SECONDS
+            return None
+
+
+class HostLimit:
+    def __init__(self, host: str, shared: SharedClocks | None = None) -> None:
+        self._host, self._shared = host, shared
+        self._clock = -math.inf
+        self._leased = 0.0
+        self._background = asyncio.Lock()
+
+    def take_leased(self, interval: float) -> bool:
+        """Take a turn out of time already booked, if there is enough."""
+        if self._leased < interval:
+            return False
+        self._leased -= interval
+        return True
+
+    async def search_turn(self, interval: float, longest: float) -> None:
+        """Wait for a turn, or fail at once if none comes within `longest` seconds."""
+        cost = max(interval, LEASE_SECONDS)
+        wait = await self._book(cost, max(BURST_SECONDS - cost, 0), longest)
+        if wait > longest:
+            raise ThrottledError(
+                f"the rate limit for {self._host} has no turn before the deadline. "
+                "Raise limits.requests_per_second if the host allows more."
+            )
+        if wait:
+            await asyncio.sleep(wait)
+        self._leased += cost - interval
+
+    async def background_turn(self, interval: float) -> None:
+        cost = max(interval, LEASE_SECONDS)
+        async with self._background:
+            if self.take_leased(interval):
+                return
+            while wait := await self._book(cost, LEASE_SECONDS, 0):  # noqa: ASYNC110
+                await asyncio.sleep(wait)
+            self._leased += cost - interval
+
+    async def _book(self, cost: float, tolerance: float, longest: float) -> float:
+        """The wait for the next turn, which is booked unless the wait exceeds `longest`."""
+        wait = self._shared and await self._shared.book(self._host, cost, tolerance, longest)
+        now = time.monotonic()
+        # Kept even beside Redis, to take over from it without a fresh burst.
+        clock = max(self._clock, now)
+        if wait is None:
+            wait = max(clock - now - tolerance, 0)
+        if wait <= longest:
+            self._clock = clock + cost
+        return wait
