@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count as count_from
+from math import ceil, gcd
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -10,6 +12,7 @@ from probes.records import Document, Match, Page, Query
 from probes.source import Source
 
 T = TypeVar("T")
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Request(Struct, frozen=True, gc=False):
@@ -71,3 +74,13 @@ class Dialect(ABC):
     def frequencies(self, words: Sequence[str]) -> Shortcut[dict[str, int]] | None:
         """Ask how many documents hold each word, if the engine tells in one request."""
         return None
+
+
+def random_run(count: int, seed: int, size: int) -> int:
+    """Where a run of `count` documents starts, for an engine that lists but cannot shuffle.
+
+    Successive seeds give runs that do not overlap and are spread over the whole database.
+    """
+    runs = max(1, ceil(size / max(count, 1)))
+    stride = next(step for step in count_from(round(runs / GOLDEN_RATIO)) if gcd(step, runs) == 1)
+    return seed * stride % runs * count

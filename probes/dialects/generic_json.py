@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import jmespath
+from jmespath import functions
 from jmespath.exceptions import JMESPathError
 
 from probes.dialects.base import Reply
@@ -15,13 +16,25 @@ from probes.dialects.json_replies import (
     hits_in,
     path_getter,
     read_json,
+    reported,
 )
 from probes.dialects.template import Templated
-from probes.errors import MalformedReplyError, MisconfiguredError
+from probes.errors import MisconfiguredError
 from probes.records import Page, Query, Total
 from probes.source import Source
 
 _PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*){0,20}")
+
+
+class _Functions(functions.Functions):
+    @functions.signature({"types": ["object"]})
+    def _func_uninvert(self, index: dict[str, list[int]]) -> str:
+        """The text that a map from each word to its positions stands for."""
+        placed = sorted((place, word) for word, places in index.items() for place in places)
+        return " ".join([word for _, word in placed])
+
+
+_OPTIONS = jmespath.Options(custom_functions=_Functions())
 
 
 class GenericJson(Templated):
@@ -43,7 +56,7 @@ class GenericJson(Templated):
     def parse(self, reply: Reply, query: Query) -> Page:
         data = read_json(reply)
         if error := self._error(data):
-            raise MalformedReplyError(f"the reply reports an error: {error!r:.200}")
+            raise reported(error)
         hits = hits_in(self._hits(data), self.source.fields.hits or "", data, self.source)
         count, cursor = as_count(self._total(data)), self._cursor(data)
         return Page(
@@ -67,8 +80,8 @@ def _getter(expression: str) -> Getter:
 
     def get(value: Any) -> Any:
         try:
-            return compiled.search(value)
-        except JMESPathError:  # a function met a null: this hit lacks the part
+            return compiled.search(value, _OPTIONS)
+        except (JMESPathError, TypeError):  # a function met a null: this hit lacks the part
             return None
 
     return get

@@ -7,8 +7,9 @@ from typing import Any
 
 import msgspec
 
-from probes.dialects.base import Reply
+from probes.dialects.base import Reply, Request
 from probes.dialects.documents import as_text, finished, first_text
+from probes.dialects.guessing import with_guessed_fields
 from probes.errors import MalformedReplyError
 from probes.records import Document
 from probes.source import Source
@@ -16,8 +17,13 @@ from probes.source import Source
 Getter = Callable[[Any], Any]
 PARTS = ("id", "title", "text", "url", "category", "doi")
 KEYS_SHOWN = 12
+JSON_HEADERS = {"Content-Type": "application/json"}
 
 _DIGITS = re.compile(r"[0-9]{1,18}")
+
+
+def json_request(url: str, body: object) -> Request:
+    return Request(url, msgspec.json.encode(body), JSON_HEADERS)
 
 
 def read_json(reply: Reply) -> Any:
@@ -46,6 +52,13 @@ def path_getter(path: str) -> Getter:
     return get
 
 
+def at(value: Any, *keys: str) -> Any:
+    """What lies under the nested keys, or None: a reply can have any shape."""
+    for key in keys:
+        value = value.get(key) if type(value) is dict else None
+    return value
+
+
 def hits_in(found: object, where: str, data: object, source: Source) -> list[Any]:
     """`found` if it is a list of hits; else an error that shows what the reply has instead."""
     if isinstance(found, list):
@@ -64,23 +77,41 @@ def as_count(value: object) -> int | None:
     return int(value) if isinstance(value, str) and _DIGITS.fullmatch(value) else None
 
 
+def count_at(reply: Reply, *keys: str) -> int:
+    if (count := as_count(at(read_json(reply), *keys))) is None:
+        raise MalformedReplyError(f"the reply has no count at {'.'.join(keys)!r}.")
+    return count
+
+
+def reported(error: object) -> MalformedReplyError:
+    """The failure that a reply reports although its status was 200."""
+    return MalformedReplyError(f"the reply reports an error: {error!r:.200}")
+
+
 class HitReader:
-    """Turns JSON hits into documents, by the source's `fields`."""
+    """Turns JSON hits into documents by the source's `fields`, or by those the hits suggest."""
 
     def __init__(self, source: Source, getter: Callable[[str], Getter] = path_getter) -> None:
-        self._source = source
-        paths = [getattr(source.fields, part) for part in PARTS]
-        self._getters = [getter(path) if path else None for path in paths]
+        self._getter = getter
+        self._use(source)
 
     def __call__(self, hits: list[Any], reply: Reply) -> list[Document]:
-        documents = finished([self._document(hit) for hit in hits], self._source, reply)
+        if hits and not (self.source.fields.title or self.source.fields.text):
+            self._use(with_guessed_fields(self.source, hits))
+        documents = finished([self._document(hit) for hit in hits], self.source, reply)
         if hits and not documents:
-            fields = self._source.fields
+            fields = self.source.fields
             raise MalformedReplyError(
                 f"no hit has a title at {fields.title!r} or a text at {fields.text!r}. "
                 f"The first hit's keys are: {_keys(hits[0])}. Set fields.title and fields.text."
             )
         return documents
+
+    def _use(self, source: Source) -> None:
+        self.source = source
+        paths = [getattr(source.fields, part) for part in PARTS]
+        paths[0] = paths[0] or "id"
+        self._getters = [self._getter(path) if path else None for path in paths]
 
     def _document(self, hit: Any) -> Document:
         key, title, text, url, category, doi = [get and get(hit) for get in self._getters]

@@ -13,3 +13,15 @@ def without_operators(texts: Iterable[str]) -> list[str]:
     text = " ".join(texts)
     words = (text if text.replace(" ", "").isalnum() else _OPERATORS.sub(" ", text)).split()
     return [word.lower() if word in _KEYWORDS else word for word in words]
+
+
+def plain(phrases: Iterable[str]) -> list[str]:
+    """Each phrase without operators, unless nothing is left of it."""
+    return [" ".join(words) for phrase in phrases if (words := without_operators([phrase]))]
+
+
+def quoted(text: str, special: str = "") -> str:
+    """The text in double quotes, for an engine that escapes with a backslash."""
+    for character in f'\\"{special}':
+        text = text.replace(character, f"\\{character}")
+    return f'"{text}"'

@@ -7,13 +7,13 @@ from urllib.parse import quote
 import msgspec
 
 from probes.dialects.base import Dialect, Request
-from probes.dialects.literal import without_operators
+from probes.dialects.json_replies import JSON_HEADERS
+from probes.dialects.literal import plain, without_operators
 from probes.errors import MisconfiguredError
 from probes.records import Query
 from probes.source import Source
 
 PLACEHOLDERS = ("query", "limit", "offset", "offset+1", "page", "page-1", "cursor")
-JSON_HEADERS = {"Content-Type": "application/json"}
 
 # `{cursor|*}` gives the cursor of the first page.
 _PLACEHOLDER = re.compile(r"\{([A-Za-z][\w+-]*)(?:\|([^{}]*))?\}")
@@ -100,10 +100,10 @@ class Templated(Dialect):
         terms = without_operators(loose)
         if syntax.word != "{}":
             terms = [syntax.word.replace("{}", word) for word in terms]
+        parts = [syntax.group.replace("{}", syntax.separator.join(terms))] if terms else []
         if syntax.phrase:
-            phrases = (" ".join(without_operators([phrase])) for phrase in query.phrases)
-            terms += [syntax.phrase.replace("{}", phrase) for phrase in phrases if phrase]
-        text = syntax.separator.join(terms)
+            parts += [syntax.phrase.replace("{}", phrase) for phrase in plain(query.phrases)]
+        text = syntax.conjunction.join(parts)
         if syntax.excluded:
             text += "".join(
                 syntax.excluded.replace("{}", word) for word in without_operators(query.excluded)

@@ -1,0 +1,69 @@
+"""Search results as RSS or Atom, with the counts that OpenSearch 1.1 adds to them."""
+
+from probes.dialects.base import Reply
+from probes.dialects.documents import finished, without_markup
+from probes.dialects.json_replies import as_count, reported
+from probes.dialects.template import Templated
+from probes.dialects.xml_replies import Element, name_of, read_xml, text_of
+from probes.records import Document, Page, Query, Total
+
+FEED_ROOTS = ("rss", "feed", "RDF")
+
+_MEDIA = "{http://search.yahoo.com/mrss/}"
+
+
+class Feed(Templated):
+    """`fields.error` is text that, in an entry's id, marks the entry as an error message."""
+
+    def parse(self, reply: Reply, query: Query) -> Page:
+        root = read_xml(reply.body, *FEED_ROOTS)
+        entries = list(root.iter("{*}item", "{*}entry"))[self.wanted(query)]
+        documents = finished([_document(entry) for entry in entries], self.source, reply)
+        marker = self.source.fields.error
+        if marker and documents and marker in documents[0].id:
+            raise reported(documents[0].text)
+        count = as_count(text_of(next(root.iter("{*}totalResults"), None)))
+        if count is None:
+            return Page(documents)
+        if 0 < count <= query.offset:
+            documents = []  # past the end, some engines give the last page again
+        # The standard lets the count be a guess, unless all the hits are here to be counted.
+        whole = count == len(documents) and not query.offset
+        return Page(documents, Total(count, "exact" if whole else "estimate"))
+
+
+def _document(entry: Element) -> Document:
+    parts: dict[str, Element] = {}
+    for child in entry:
+        name = name_of(child)
+        other_link = name == "link" and child.get("rel", "alternate") != "alternate"
+        if not other_link and not str(child.tag).startswith(_MEDIA):
+            parts.setdefault(name, child)
+
+    def first(*names: str) -> Element | None:
+        return next((parts[name] for name in names if name in parts), None)
+
+    texts = [
+        _text(parts[name])
+        for name in ("content", "encoded", "summary", "description")
+        if name in parts
+    ]
+    return Document(
+        id=text_of(first("id", "guid")),
+        title=_text(parts["title"]) if "title" in parts else "",
+        text=max(texts, key=len, default=""),
+        url=_value(first("link"), "href"),
+        category=_value(first("primary_category", "category", "subject"), "term"),
+        doi=text_of(first("doi")) or None,
+    )
+
+
+def _text(element: Element) -> str:
+    # Atom says when a text is HTML; RSS's descriptions always are.
+    is_html = element.get("type") == "html" or name_of(element) in ("description", "encoded")
+    return without_markup(text_of(element)) if is_html else text_of(element)
+
+
+def _value(element: Element | None, attribute: str) -> str | None:
+    """What Atom keeps in an attribute and RSS as text."""
+    return None if element is None else element.get(attribute) or text_of(element) or None

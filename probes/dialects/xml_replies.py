@@ -1,0 +1,41 @@
+"""Reading XML replies, without entities and without the network."""
+
+from lxml import etree
+
+from probes.errors import MalformedReplyError
+
+Element = etree._Element
+
+
+def read_xml(body: bytes | str, *roots: str) -> Element:
+    """The root element, which must have one of these names."""
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
+    data = body.encode() if isinstance(body, str) else body
+    try:
+        root = etree.fromstring(data.lstrip(), parser)
+    except etree.XMLSyntaxError as error:
+        page = b"<html" in data[:1000].lower()
+        raise _unexpected("html" if page else None, f"not valid XML ({error.msg})") from None
+    declarations = root.getroottree().docinfo.internalDTD
+    if declarations is not None and declarations.entities():
+        raise MalformedReplyError("the reply declares XML entities, which are never expanded.")
+    if roots and name_of(root) not in roots:
+        raise _unexpected(name_of(root), f"<{name_of(root):.40}> and not <{roots[0]}>")
+    return root
+
+
+def name_of(element: Element) -> str:
+    """The element's name without its namespace."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def text_of(element: Element | None) -> str:
+    if element is None:
+        return ""
+    text = " ".join(element.itertext()) if len(element) else element.text or ""
+    return " ".join(text.split())
+
+
+def _unexpected(root: str | None, found: str) -> MalformedReplyError:
+    cause = "a web page, perhaps a login or an error page" if root == "html" else found
+    return MalformedReplyError(f"the reply is {cause}. Check the url and the credentials.")

@@ -1,0 +1,68 @@
+"""Settings for well-known services, as TOML files: those here, and those in a user's folder."""
+
+import os
+import tomllib
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+
+from probes.errors import MisconfiguredError
+from probes.source import Section, Source
+
+FOLDER_VARIABLE = "TOPICBROKER_PRESETS"
+
+S = TypeVar("S", bound=Source)
+
+
+class Preset(Section, frozen=True):
+    #: Settings as in a registration. `{site}` in them stands for the URL that the user gave.
+    source: dict[str, Any]
+    #: What `{site}` is if the user gave no URL.
+    site: str = ""
+    #: How discovery knows the service: by a pattern for its host, or by text in its pages.
+    hosts: tuple[str, ...] = ()
+    page_holds: str | None = None
+
+    def serves(self, url: str) -> bool:
+        return any(fnmatch(urlsplit(url).hostname or "", pattern) for pattern in self.hosts)
+
+    def applied(self, source: S) -> S:
+        """The source with this preset's settings wherever it has none of its own."""
+        site, _, parameters = (source.url or self.site).partition("?")
+        site = site.rstrip("/")
+        if not site:
+            raise MisconfiguredError(f"the kind {source.kind!r} needs the site's url.")
+        merged: dict[str, Any] = {
+            key: value.replace("{site}", site) if isinstance(value, str) else value
+            for key, value in self.source.items()
+        }
+        if parameters:
+            merged["url"] += f"{'&' if '?' in merged['url'] else '?'}{parameters}"
+        for key, value in msgspec.to_builtins(source).items():
+            if isinstance(value, dict):
+                merged[key] = merged.get(key, {}) | value
+            elif key not in ("kind", "url"):
+                merged[key] = value
+        return msgspec.convert(merged, type(source))
+
+
+def presets() -> dict[str, Preset]:
+    """Every preset by name. A user's file replaces a built-in one of the same name."""
+    files = sorted(Path(__file__).parent.glob("*.toml"))
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        files += sorted(Path(folder).expanduser().glob("*.toml"))
+    return {path.stem: _read(path, path.stat().st_mtime_ns) for path in files}
+
+
+@cache
+def _read(path: Path, version: int) -> Preset:
+    try:
+        preset = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Preset)
+        msgspec.convert(preset.source | {"name": "preset", "url": preset.source.get("url")}, Source)
+    except (OSError, ValueError) as error:
+        raise MisconfiguredError(f"the preset file {path.name} cannot be used: {error}") from None
+    return preset
