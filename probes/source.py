@@ -77,16 +77,14 @@ class Credentials(Section, frozen=True):
     name: Short | None = None
 
 
-class Connection(Section, frozen=True):
-    """All but `proxy` are references, like a secret's. Certificates are always verified."""
+class Tls(Section, frozen=True):
+    """References, like a secret's, to PEM files. Certificates are always verified."""
 
-    #: The PEM certificates of the authorities to trust.
+    #: The authorities to trust in place of the system's.
     ca: Short | None = None
-    #: A PEM file that holds a client certificate and its key.
+    #: A client certificate, and its key unless the certificate's file holds it too.
     certificate: Short | None = None
-    #: The URL of an HTTP proxy, and its "user:password".
-    proxy: Short | None = None
-    proxy_secret: Short | None = None
+    key: Short | None = None
 
 
 class Source(Section, frozen=True):
@@ -107,10 +105,12 @@ class Source(Section, frozen=True):
     sampling: Sampling = field(default_factory=Sampling)
     limits: Limits = field(default_factory=Limits)
     credentials: Credentials | None = None
-    connection: Connection = field(default_factory=Connection)
+    tls: Tls = field(default_factory=Tls)
+    #: The URL of an HTTP proxy through which to reach it.
+    proxy: Short | None = None
     #: A reference to the proxy's `user:password`.
     proxy_secret: Short | None = None
 
     @property
     def has_credentials(self) -> bool:
-        return self.credentials is not None or self.connection.certificate is not None
+        return self.credentials is not None or self.tls.certificate is not None
