@@ -1,0 +1,41 @@
+"""`backup` and `restore`. They work on the store itself, with or without a running server."""
+
+from contextlib import closing
+from pathlib import Path
+
+import typer
+
+from broker.cli.output import say
+from broker.cli.serve import Config, Data
+
+commands = typer.Typer()
+
+
+@commands.command()
+def backup(file: Path, data: Data = None, config: Config = None) -> None:
+    """Write the whole store to one file."""
+    from broker.errors import NotFoundError
+    from broker.settings import load_settings
+    from broker.store.backup import write_backup
+    from broker.store.sql import Store
+
+    settings = load_settings(config, data=data)
+    if not settings.database_url and not settings.sqlite_file.exists():
+        raise NotFoundError(f"there is no store in {settings.data}. Name its folder with --data.")
+    with closing(Store(settings.sql_url)) as store:
+        write_backup(store, file)
+    say(f"Wrote {file}.")
+
+
+@commands.command()
+def restore(file: Path, data: Data = None, config: Config = None) -> None:
+    """Fill a new store, SQLite or PostgreSQL, from a backup."""
+    from broker.settings import load_settings
+    from broker.store.backup import restore_backup
+    from broker.store.sql import Store
+
+    settings = load_settings(config, data=data)
+    settings.data.mkdir(0o700, parents=True, exist_ok=True)
+    with closing(Store(settings.sql_url)) as store:
+        restore_backup(store, file)
+    say(f"Restored {file}.")

@@ -1,0 +1,34 @@
+"""The `topicbroker` command."""
+
+import sys
+
+import typer
+
+from broker.cli import backup, databases, keys, search, serve, taxonomy
+from broker.cli.output import plain
+from broker.errors import BrokerError
+
+app = typer.Typer(
+    help="Search many databases by asking only those whose topics match the query.",
+    no_args_is_help=True,
+    rich_markup_mode=None,  # rich would double the time that --help takes
+    pretty_exceptions_enable=False,
+)
+evaluate = typer.Typer(help="Measure the broker on data with known answers.", no_args_is_help=True)
+
+app.add_typer(serve.commands)
+app.add_typer(search.commands)
+app.add_typer(databases.commands)
+app.add_typer(backup.commands)
+app.add_typer(taxonomy.commands, name="taxonomy")
+app.add_typer(keys.commands, name="keys")
+app.add_typer(evaluate, name="evaluate")
+
+
+def main() -> None:
+    try:
+        app(prog_name="topicbroker")
+    except BrokerError as error:
+        sys.exit(f"topicbroker: {plain(error)}")
+    except OSError as error:
+        sys.exit(f"topicbroker: {plain(error.filename or 'error')}: {error.strerror or error}.")

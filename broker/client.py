@@ -1,0 +1,206 @@
+"""A typed client for the HTTP API. The command line is built on it."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote, urlsplit
+
+import httpx2
+import msgspec
+
+from broker.api.databases import Database, Databases, Explanation, Pin, Reclassification
+from broker.api.jobs import Accepted, Job
+from broker.api.keys import IssuedKey, Key, Keys
+from broker.api.search import Results, Route, RouteRequest, SearchRequest
+from broker.api.status import Problem
+from broker.api.taxonomy import Renaming, TopicDetail, Topics
+from broker.errors import BrokerError, InvalidInputError, UnavailableError
+from broker.registration import Registration
+from broker.settings import Settings, is_loopback, load_settings
+
+T = TypeVar("T")
+
+TIMEOUT = httpx2.Timeout(300, connect=10)
+POLL_SECONDS = 0.1
+_ERRORS = {kind.status: kind for kind in BrokerError.__subclasses__()}
+
+
+class Client:
+    """Every failure is raised as the `broker.errors` class for its status."""
+
+    def __init__(self, url: str = "http://127.0.0.1:8750", token: str | None = None) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise InvalidInputError(
+                f"the server's URL, '{url}', must begin with http:// or https://."
+            )
+        self.url = url.rstrip("/")
+        self._http = httpx2.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=TIMEOUT,
+            verify=url.startswith("https"),  # loading the authorities takes longer than a search
+            trust_env=not _is_local(url),
+        )
+
+    @classmethod
+    def from_settings(cls, settings: Settings | None = None) -> Self:
+        """For the server at TOPICBROKER_URL, or else the local one."""
+        settings = settings or load_settings()
+        url = settings.url or f"http://127.0.0.1:{settings.port}"
+        token = settings.key or settings.admin_token
+        # The data folder's token belongs to the server that these settings would start.
+        is_own = _is_local(url) and urlsplit(url).port == settings.port
+        if not token and is_own and settings.token_file.is_file():
+            token = settings.token_file.read_text().strip()
+        return cls(url, token)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def search(self, request: SearchRequest | str) -> Results:
+        query = SearchRequest(q=request) if isinstance(request, str) else request
+        return self.call("GET", "/v1/search", Results, query=query)
+
+    def route(self, request: RouteRequest | str) -> Route:
+        query = RouteRequest(q=request) if isinstance(request, str) else request
+        return self.call("GET", "/v1/route", Route, query=query)
+
+    def add(self, registration: Registration | Mapping[str, Any]) -> Job:
+        return self._job("POST", "/v1/databases", body=registration)
+
+    def change(self, name: str, patch: Mapping[str, Any]) -> Job:
+        return self._job("PATCH", f"/v1/databases/{segment(name)}", body=patch)
+
+    def replace(self, registration: Registration) -> Job:
+        return self._job("PUT", f"/v1/databases/{segment(registration.name)}", body=registration)
+
+    def pin(self, name: str, category: str, held: bool | None = True) -> Job:
+        """Pin a database's category, exclude it (False), or let its sample decide (None)."""
+        path = f"/v1/databases/{segment(name)}/categories/{segment(category)}"
+        return self._job("PUT", path, body=Pin(held))
+
+    def remove(self, name: str) -> Job:
+        return self._job("DELETE", f"/v1/databases/{segment(name)}")
+
+    def reclassify(self, databases: Sequence[str] = (), sample: bool = False) -> Job:
+        order = Reclassification(list(databases) or None, sample)
+        return self._job("POST", "/v1/admin/reclassify", body=order)
+
+    def database(self, name: str) -> Database:
+        return self.call("GET", f"/v1/databases/{segment(name)}", Database)
+
+    def databases(self) -> list[Database]:
+        page = self.call("GET", "/v1/databases", Databases)
+        found = page.databases
+        while page.next:
+            page = self.call("GET", "/v1/databases", Databases, query={"cursor": page.next})
+            found += page.databases
+        return found
+
+    def explain(self, name: str) -> Explanation:
+        return self.call("GET", f"/v1/databases/{segment(name)}/categories", Explanation)
+
+    def taxonomy(self) -> Topics:
+        return self.call("GET", "/v1/taxonomy", Topics)
+
+    def category(self, name: str) -> TopicDetail:
+        return self.call("GET", f"/v1/categories/{segment(name)}", TopicDetail)
+
+    def rename(self, category: str, label: str) -> Job:
+        return self._job("PATCH", f"/v1/categories/{segment(category)}", body=Renaming(label))
+
+    def replace_taxonomy(self, file: bytes, media_type: str = "application/x-ndjson") -> Job:
+        return self._job("PUT", "/v1/taxonomy", body=file, media_type=media_type)
+
+    def learn_taxonomy(self) -> Job:
+        return self._job("DELETE", "/v1/taxonomy")
+
+    def export_taxonomy(self, format: Literal["jsonl", "csv"] = "jsonl") -> bytes:
+        return self.send("GET", "/v1/taxonomy/export", query={"format": format})
+
+    def issue_key(self, key: Key) -> IssuedKey:
+        return self.call("POST", "/v1/keys", IssuedKey, body=key)
+
+    def keys(self) -> list[Key]:
+        return self.call("GET", "/v1/keys", Keys).keys
+
+    def revoke_key(self, name: str) -> None:
+        self.send("DELETE", f"/v1/keys/{segment(name)}")
+
+    def job(self, id: str) -> Job:
+        return self.call("GET", f"/v1/jobs/{segment(id)}", Job)
+
+    def wait(self, job: Job, progress: Callable[[Job], None] | None = None) -> Job:
+        """Return when the job is done; raise its error if it fails."""
+        while not (job := self.job(job.id)).ended:
+            if progress:
+                progress(job)
+            time.sleep(POLL_SECONDS)
+        if job.status == "failed":
+            raise BrokerError(job.error)
+        return job
+
+    def call(self, method: str, path: str, reply: type[T], **request: Any) -> T:
+        """Any endpoint that answers in JSON; `request` is as for `send`."""
+        try:
+            return msgspec.json.decode(self.send(method, path, **request), type=reply)
+        except msgspec.DecodeError as error:
+            raise UnavailableError(
+                f"{self.url} does not answer like topicbroker: {error}."
+            ) from None
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        query: object = None,
+        body: object = None,
+        media_type: str = "application/json",
+    ) -> bytes:
+        """Any endpoint. `query` and `body` are Structs or mappings; `body` may also be bytes."""
+        values = msgspec.to_builtins(query or {})
+        with self._connected():
+            reply = self._http.request(
+                method,
+                path,
+                params={name: value for name, value in values.items() if value is not None},
+                content=body if isinstance(body, bytes | None) else msgspec.json.encode(body),
+                headers={} if body is None else {"Content-Type": media_type},
+            )
+        if not reply.is_success:
+            raise _ERRORS.get(reply.status_code, BrokerError)(_detail(reply))
+        return reply.content
+
+    def _job(self, method: str, path: str, **request: Any) -> Job:
+        return self.call(method, path, Accepted, **request).job
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx2.InvalidURL as error:
+            raise InvalidInputError(f"the request cannot be sent: {error}.") from None
+        except httpx2.TransportError as error:
+            raise UnavailableError(
+                f"no answer from {self.url} ({error}). "
+                "Start it with `topicbroker serve`, or set TOPICBROKER_URL."
+            ) from None
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+def _is_local(url: str) -> bool:
+    return is_loopback(urlsplit(url).hostname or "")
+
+
+def _detail(reply: httpx2.Response) -> str:
+    try:
+        return msgspec.json.decode(reply.content, type=Problem).detail
+    except msgspec.DecodeError:
+        return f"{reply.url.host} answered {reply.status_code} {reply.reason_phrase}."

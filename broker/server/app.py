@@ -1,0 +1,78 @@
+"""The aiohttp application: every endpoint behind the gate, served until asked to stop."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from broker.errors import UnavailableError
+from broker.server import databases, keys, metrics, search, status, taxonomy
+from broker.server.gate import Gate
+from broker.server.problems import problem
+from broker.service.broker import Broker, running
+from broker.settings import Settings
+
+ENDPOINTS = [
+    *search.api,
+    *databases.api,
+    *taxonomy.api,
+    *keys.api,
+    *status.api,
+    *metrics.api,
+]
+
+#: Room for the longest query in any script, percent-encoded, beside a cursor.
+LONGEST_REQUEST_LINE = 128 * 1024
+DRAIN_SECONDS = 30
+
+
+def create_app(broker: Broker) -> web.Application:
+    app, gate = web.Application(middlewares=[_routing_problems]), Gate(broker)
+    for endpoint in ENDPOINTS:
+        app.add_routes([web.route(endpoint.method, endpoint.path, gate.guarding(endpoint))])
+    return app
+
+
+@web.middleware
+async def _routing_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if not (error := request.match_info.http_exception):
+        return await handler(request)
+    response = problem(error.status, f"there is no {request.method} here. See /openapi.json.")
+    if allowed := error.headers.get("Allow"):
+        response.headers["Allow"] = allowed
+    return response
+
+
+@asynccontextmanager
+async def serving(
+    settings: Settings, work: bool = True, processes: int = 1
+) -> AsyncIterator[tuple[Broker, str]]:
+    """A running server and its URL. On the way out it finishes the requests that it has."""
+    async with running(settings, work, processes) as broker:
+        runner = web.AppRunner(
+            create_app(broker),
+            access_log=None,
+            handler_cancellation=True,
+            max_line_size=LONGEST_REQUEST_LINE,
+            shutdown_timeout=DRAIN_SECONDS,
+        )
+        await runner.setup()
+        try:
+            site = web.TCPSite(
+                runner, settings.host, settings.port, backlog=2048, reuse_port=processes > 1
+            )
+            try:
+                await site.start()
+            except OSError as error:
+                raise UnavailableError(
+                    f"cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
+                    "Pick another --port."
+                ) from None
+            yield (
+                broker,
+                str(URL.build(scheme="http", host=settings.host, port=runner.addresses[0][1])),
+            )
+        finally:
+            await runner.cleanup()

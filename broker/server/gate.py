@@ -1,0 +1,111 @@
+"""What every request passes on its way to a handler, and every outcome on its way back."""
+
+import logging
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+
+from aiohttp import web
+from yarl import URL
+
+from broker.errors import BrokerError, ForbiddenError, UnauthenticatedError, UnavailableError
+from broker.logs import request_id
+from broker.server import metrics
+from broker.server.endpoints import Call, Endpoint
+from broker.server.problems import problem
+from broker.service.broker import Broker
+from broker.service.callers import ANONYMOUS, Caller
+from broker.settings import is_loopback
+
+log = logging.getLogger(__name__)
+audit = logging.getLogger("broker.audit")
+
+CLIENT_HUNG_UP = 499
+
+
+class Gate:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        settings = broker.settings
+        self._hosts = {host.lower() for host in settings.allowed_hosts}
+        self._checks_host = bool(self._hosts) or is_loopback(settings.host)
+        self._is_own_host = lru_cache(100)(self._is_own_host_name)
+        self._in_flight = 0
+
+    def guarding(
+        self, endpoint: Endpoint
+    ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            started, id = time.perf_counter(), secrets.token_hex(8)
+            request_id.set(id)
+            call, status = Call(self._broker, ANONYMOUS, request), CLIENT_HUNG_UP
+            self._in_flight += 1
+            try:
+                response = await self._respond(endpoint, call)
+                status = response.status
+                if not response.prepared:
+                    response.headers.update(
+                        {"X-Request-Id": id, "X-Content-Type-Options": "nosniff"}
+                    )
+                return response
+            finally:
+                self._in_flight -= 1
+                self._record(endpoint, call, status, time.perf_counter() - started)
+
+        return handle
+
+    async def _respond(self, endpoint: Endpoint, call: Call) -> web.StreamResponse:
+        try:
+            if not endpoint.public:
+                call.caller = self._authorise(endpoint, call.request)
+                self._check_host(call.request)
+                self._shed_overload(endpoint)
+                await self._broker.access.take_turn(call.caller)
+            return await endpoint.respond(call)
+        except BrokerError as error:
+            return problem(error.status, str(error))
+        except ConnectionResetError:
+            return web.Response(status=CLIENT_HUNG_UP)
+        except Exception:
+            log.exception("a request failed")
+            return problem(500, f"an unexpected error; the log has it under {request_id.get()}.")
+
+    def _authorise(self, endpoint: Endpoint, request: web.Request) -> Caller:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if endpoint.admin and not token:
+            raise UnauthenticatedError("this needs the admin token: `Authorization: Bearer TOKEN`.")
+        if scheme and scheme.lower() != "bearer":
+            raise UnauthenticatedError("send the token or key as `Authorization: Bearer TOKEN`.")
+        caller = self._broker.access.identify(token.strip() or None)
+        if endpoint.admin and not caller.admin:
+            raise ForbiddenError("this needs the admin token, or a key with the admin scope.")
+        return caller
+
+    def _check_host(self, request: web.Request) -> None:
+        """A page that points its own name at 127.0.0.1 would otherwise read what needs no key."""
+        if self._checks_host and not self._is_own_host(request.headers.get("Host", "localhost")):
+            raise ForbiddenError("this server does not go by that Host. Add it to allowed_hosts.")
+
+    def _is_own_host_name(self, header: str) -> bool:
+        try:
+            host = URL.build(scheme="http", authority=header).host or ""
+        except ValueError:
+            return False
+        return host in self._hosts or is_loopback(host)
+
+    def _shed_overload(self, endpoint: Endpoint) -> None:
+        # An admin's changes get through, since they may be the way out.
+        if self._in_flight > self._broker.settings.concurrent_requests and not endpoint.admin:
+            raise UnavailableError("the server is overloaded. Try again in a moment.")
+
+    def _record(self, endpoint: Endpoint, call: Call, status: int, seconds: float) -> None:
+        metrics.count_request(endpoint.method, endpoint.path, status, seconds)
+        request, settings = call.request, self._broker.settings
+        is_change = endpoint.admin and endpoint.method != "GET"
+        if is_change or settings.log_requests:
+            target = request.path_qs if settings.log_queries else request.path
+            facts = {"caller": call.caller.name, "status": status, "ms": round(seconds * 1000)}
+            (audit if is_change else log).info(
+                "%s %s", request.method, target, extra=facts | call.noted
+            )

@@ -1,0 +1,44 @@
+"""Running a server or a worker as a process, until it gets SIGINT or SIGTERM."""
+
+import asyncio
+import logging
+import signal
+
+import uvloop
+
+from broker.logs import configure_logs
+from broker.server.app import serving
+from broker.service.broker import running
+from broker.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, work: bool = True, processes: int = 1) -> None:
+    async def main() -> None:
+        stopped = stop_signal()
+        async with serving(settings, work, processes) as (_, url):
+            token = "TOPICBROKER_ADMIN_TOKEN" if settings.admin_token else str(settings.token_file)
+            log.info("serving", extra={"url": url, "admin_token_in": token})
+            await stopped.wait()
+
+    configure_logs(settings.log_format)
+    uvloop.run(main())
+
+
+def work(settings: Settings) -> None:
+    async def main() -> None:
+        stopped = stop_signal()
+        async with running(settings):
+            log.info("waiting for jobs")
+            await stopped.wait()
+
+    configure_logs(settings.log_format)
+    uvloop.run(main())
+
+
+def stop_signal() -> asyncio.Event:
+    stopped = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    return stopped

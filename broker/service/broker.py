@@ -1,0 +1,100 @@
+"""Where the parts of one process are put together, started and stopped."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+
+from redis.asyncio import Redis
+
+from broker.errors import InvalidInputError
+from broker.service.access import Access
+from broker.service.compute import Compute
+from broker.service.directory import Directory
+from broker.service.federation import Federation
+from broker.service.jobs import Jobs
+from broker.service.learning import Learning
+from broker.service.registry import Registry
+from broker.service.state import States
+from broker.service.taxonomies import Taxonomies
+from broker.settings import Settings
+from broker.store import deployment, jobs
+from broker.store.cache import Cache
+from broker.store.schema import migrate
+from broker.store.sql import Store
+from probes.limits import SharedClocks
+from probes.remote import Remotes
+
+
+class Broker:
+    def __init__(
+        self, settings: Settings, store: Store, cache: Cache, remotes: Remotes, secret: bytes
+    ) -> None:
+        self.settings, self.store, self.cache, self.remotes = settings, store, cache, remotes
+        #: The same in every process of a deployment, for signing what must come back unchanged.
+        self.secret = secret
+        self.compute = compute = Compute()
+        self.states = states = States(store, cache, remotes, settings.language)
+        self.jobs = jobs = Jobs(store, settings.redis_url, cache.prefix)
+        clocks = SharedClocks(cache.redis) if cache.redis else None
+        self.access = Access(settings, store, states, clocks)
+        self.learning = Learning(settings, store, states, jobs, remotes, compute)
+        self.registry = Registry(states, jobs, remotes)
+        self.directory = Directory(store, states)
+        self.taxonomies = Taxonomies(settings, states, jobs, compute)
+        self.federation = Federation(remotes, cache, settings, secret)
+
+
+def open_store(settings: Settings) -> Store:
+    """The store, created or upgraded if need be."""
+    try:
+        settings.data.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInputError(f"the data folder {settings.data}: {error.strerror}.") from None
+    store = Store(settings.sql_url)
+    migrate(store)
+    return store
+
+
+@asynccontextmanager
+async def running(
+    settings: Settings, work: bool = True, processes: int = 1
+) -> AsyncIterator[Broker]:
+    """A broker that keeps up with the store and, with `work`, runs jobs."""
+    async with AsyncExitStack() as stack:
+        store = stack.enter_context(closing(await asyncio.to_thread(open_store, settings)))
+        stored = await store.read(deployment.current)
+        redis = (
+            await stack.enter_async_context(_redis(settings.redis_url))
+            if settings.redis_url
+            else None
+        )
+        remotes = await stack.enter_async_context(
+            Remotes(secrets_folder=settings.secrets_folder, redis=redis)
+        )
+        broker = Broker(settings, store, Cache(redis, stored.id), remotes, stored.secret.encode())
+        stack.push_async_callback(broker.jobs.close)
+        stack.callback(broker.compute.stop)
+        snapshot = (await broker.states.refresh()).snapshot
+        duties = [broker.states.follow()]
+        if work:
+            if snapshot.version and snapshot.recipe != settings.recipe:
+                await store.write(jobs.request_rebuild)
+            duties += [broker.jobs.work(), broker.learning.keep_fresh()]
+        for duty in duties:
+            stack.push_async_callback(_end, asyncio.create_task(duty))
+        yield broker
+
+
+def _redis(url: str) -> Redis:
+    try:
+        redis: Redis = Redis.from_url(url)
+    except ValueError as error:
+        raise InvalidInputError(f"redis_url is wrong: {error}.") from None
+    return redis
+
+
+async def _end(duty: asyncio.Task[None]) -> None:
+    duty.cancel()
+    await asyncio.wait([duty])
+    if not duty.cancelled():
+        duty.result()

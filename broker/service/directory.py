@@ -1,0 +1,115 @@
+"""What a caller may read about the databases."""
+
+from datetime import UTC, datetime
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from broker.api.databases import (
+    Database,
+    DatabaseListing,
+    Databases,
+    Evidence,
+    ExampleDocument,
+    Explanation,
+    OwnCategory,
+    Share,
+)
+from broker.api.jobs import Job
+from broker.arrays import unpack
+from broker.classify.records import Assignment, Categories, Classification
+from broker.service.callers import Caller
+from broker.service.state import States
+from broker.service.view import View
+from broker.store import databases, jobs, samples
+from broker.store.databases import Entry
+from broker.store.sql import Store
+
+
+class Directory:
+    """Each read looks at the store first and catches up after: what it calls ready is served."""
+
+    def __init__(self, store: Store, states: States) -> None:
+        self._store, self._states = store, states
+
+    async def page(self, listing: DatabaseListing, caller: Caller) -> Databases:
+        entries = await self._store.read(databases.every, listing.cursor)
+        view = await self._view(caller)
+        wanted = (
+            entry
+            for entry in entries
+            if caller.may_see(entry.registration) and listing.status in (None, entry.status)
+        )
+        page = [_describe(entry, view, caller) for entry in islice(wanted, listing.limit)]
+        return Databases(page, page[-1].name if next(wanted, None) else None)
+
+    async def get(self, name: str, caller: Caller) -> Database:
+        entry = await self._store.read(_visible, name, caller)
+        return _describe(entry, await self._view(caller), caller)
+
+    async def explain(self, name: str, caller: Caller) -> Explanation:
+        return await self._store.read(_explain, name, caller, await self._view(caller))
+
+    async def job(self, id: str) -> Job:
+        job = await self._store.read(jobs.get, id)
+        if job.ended:
+            await self._states.refresh()
+        return job
+
+    async def _view(self, caller: Caller) -> View:
+        return (await self._states.refresh()).view(caller)
+
+
+def _visible(sql: Connection, name: str, caller: Caller) -> Entry:
+    entry = databases.get(sql, name)
+    if not caller.may_see(entry.registration):
+        raise databases.unknown(name)
+    return entry
+
+
+def _describe(entry: Entry, view: View, caller: Caller) -> Database:
+    held = view.snapshot.categories[entry.name] if entry.name in view.databases else None
+    held = held or Categories([], [])
+    return Database(
+        name=entry.name,
+        kind=entry.registration.kind,
+        status=entry.status,
+        restricted=entry.registration.restricted,
+        size=entry.size,
+        size_kind=entry.size_kind,
+        sampled_documents=entry.sampled_documents,
+        sampled_at=datetime.fromtimestamp(entry.sampled_at, UTC) if entry.sampled_at else None,
+        categories=[share for found in held.major if (share := _share(found, view))],
+        minor_categories=[share for found in held.minor if (share := _share(found, view))],
+        error=entry.error if caller.admin else None,
+        registration=entry.registration if caller.admin else None,
+    )
+
+
+def _share(assignment: Assignment, view: View) -> Share | None:
+    path = view.path_of(assignment.category)
+    return Share(assignment.category, path, assignment.share, assignment.pinned) if path else None
+
+
+def _explain(sql: Connection, name: str, caller: Caller, view: View) -> Explanation:
+    _visible(sql, name, caller)
+    stored = dict(samples.get_derived(sql, "classification", name)).get(name)
+    sample = samples.get(sql, name)
+    if not (stored and sample):
+        return Explanation([], [])
+    classification = unpack(stored.value, Classification)
+    held = classification.categories
+    examples = [ExampleDocument(hit.id, hit.title, hit.url) for hit in sample.documents]
+    return Explanation(
+        [
+            Evidence(share, minor, list(found.terms), [examples[row] for row in found.examples])
+            for minor, assignments in ((False, held.major), (True, held.minor))
+            for found in assignments
+            if (share := _share(found, view))
+        ],
+        [
+            OwnCategory(pair.own, pair.category, path, pair.count)
+            for pair in classification.mapping
+            if (path := view.path_of(pair.category))
+        ],
+    )

@@ -1,0 +1,109 @@
+"""Settings, from flags, then TOPICBROKER_* variables, then one TOML file."""
+
+import os
+import tomllib
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from broker.classify.method import Method
+from broker.errors import InvalidInputError
+
+PREFIX = "TOPICBROKER_"
+
+
+def _default_data() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "topicbroker"
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """docs/settings.md says what each one does."""
+
+    data: Path = field(default_factory=_default_data)
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8750
+    database_url: str | None = None
+    redis_url: str | None = None
+
+    admin_token: Annotated[str, Meta(min_length=16)] | None = None
+    open_reading: bool | None = None
+    allowed_hosts: tuple[str, ...] = ()
+    secrets_folder: Path | None = None
+
+    language: str = "english"
+    classification: Method = field(default_factory=Method)
+    refresh_days: Annotated[float, Meta(ge=0)] = 7
+    result_cache_seconds: Annotated[float, Meta(ge=0)] = 30
+    reranker: str | None = None
+    concurrent_requests: Annotated[int, Meta(ge=1)] = 256
+
+    log_format: Literal["text", "json"] = "text"
+    log_requests: bool = False
+    log_queries: bool = False
+
+    url: str | None = None
+    key: str | None = None
+
+    @property
+    def sql_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.sqlite_file}"
+
+    @property
+    def sqlite_file(self) -> Path:
+        return self.data / "topicbroker.sqlite"
+
+    @property
+    def token_file(self) -> Path:
+        return self.data / "admin-token"
+
+    @property
+    def recipe(self) -> str:
+        """The settings on which a snapshot depends, as text to compare."""
+        return msgspec.json.encode([self.language, self.classification]).decode()
+
+    @property
+    def reading_is_open(self) -> bool:
+        return is_loopback(self.host) if self.open_reading is None else self.open_reading
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """A flag that is None was not given."""
+    file = config or os.environ.get(f"{PREFIX}CONFIG")
+    given = {name: value for name, value in flags.items() if value is not None}
+    values = (_from_file(Path(file)) if file else {}) | _from_environment() | given
+    try:
+        return msgspec.convert(
+            values, Settings, strict=False, dec_hook=lambda _, path: Path(path).expanduser()
+        )
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(f"a setting is wrong: {error}.") from None
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(f"cannot read the settings in {path}: {error}.") from None
+
+
+def _from_environment() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for setting in msgspec.structs.fields(Settings):
+        if text := os.environ.get(PREFIX + setting.name.upper()):
+            if setting.type == tuple[str, ...]:
+                values[setting.name] = text.replace(",", " ").split()
+            elif setting.type is Method:
+                values[setting.name] = dict(pair.partition("=")[::2] for pair in text.split(","))
+            else:
+                values[setting.name] = text
+    return values

@@ -1,0 +1,60 @@
+"""Each database's sample, and what has been worked out from it."""
+
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from broker.arrays import pack, unpack
+from broker.store.deployment import new_id
+from broker.store.tables import derived, samples
+from probes.records import Sample
+
+Kind = Literal["profile", "classification"]
+
+
+class Derived(NamedTuple):
+    #: Names everything that the value depends on, the sample's id included.
+    basis: str
+    value: bytes
+
+
+def put(sql: Connection, name: str, sample: Sample) -> None:
+    remove(sql, name)
+    row = {"name": name, "id": new_id(), "sample": zlib.compress(pack(sample), 1)}
+    sql.execute(insert(samples), row)
+
+
+def remove(sql: Connection, name: str) -> bool:
+    return bool(sql.execute(delete(samples).where(samples.c.name == name)).rowcount)
+
+
+def get(sql: Connection, name: str) -> Sample | None:
+    stored = sql.scalar(select(samples.c.sample).where(samples.c.name == name))
+    return unpack(zlib.decompress(stored), Sample) if stored else None
+
+
+def ids(sql: Connection) -> dict[str, str]:
+    return {row.name: row.id for row in sql.execute(select(samples.c.name, samples.c.id))}
+
+
+def get_derived(
+    sql: Connection, kind: Kind, name: str | None = None
+) -> Iterator[tuple[str, Derived]]:
+    query = select(derived).where(derived.c.kind == kind)
+    for row in sql.execute(query.where(derived.c.name == name) if name else query):
+        yield row.name, Derived(row.basis, row.value)
+
+
+def put_derived(sql: Connection, kind: Kind, values: Mapping[str, Derived]) -> None:
+    forget(sql, kind, values)
+    if values:
+        rows = [{"name": name, "kind": kind, **value._asdict()} for name, value in values.items()]
+        sql.execute(insert(derived), rows)
+
+
+def forget(sql: Connection, kind: Kind, names: Collection[str]) -> None:
+    if names:
+        one = delete(derived).where(derived.c.kind == kind, derived.c.name == bindparam("database"))
+        sql.execute(one, [{"database": name} for name in names])
