@@ -5,8 +5,8 @@ A *term* is what the broker counts: a word's stem, with stop words left out.
 """
 
 import unicodedata
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import regex
@@ -32,23 +32,50 @@ ENGLISH_STOP_WORDS = frozenset(
     without would yet you your yours""".split()  # noqa: SIM905
 )
 
-_ASCII_WORDS = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) * 2
+_ASCII_WORDS = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) + bytes(
+    range(128, 256)
+)
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUNS = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+)")
+_SPACED_LETTER = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]")
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 
 
 def words(text: str) -> list[str]:
     """Split text into words; a script written without spaces gives overlapping pairs."""
+    chunks = text.encode(errors="replace").translate(_ASCII_WORDS).decode().split()
     if text.isascii():
-        return text.encode().translate(_ASCII_WORDS).decode().split()
+        return chunks
     found: list[str] = []
-    for unspaced, word in _RUNS.findall(unicodedata.normalize("NFKC", text).lower()):
-        if len(unspaced) > 1:
-            found += map("".join, pairwise(unspaced))
-        else:
-            found.append(word or unspaced)
+    for chunk in chunks:
+        if chunk.isascii():
+            found.append(chunk)
+            continue
+        for unspaced, word in _RUNS.findall(unicodedata.normalize("NFKC", chunk).lower()):
+            if len(unspaced) > 1:
+                found += map("".join, pairwise(unspaced))
+            else:
+                found.append(word or unspaced)
     return found
+
+
+def locate(wanted: Iterable[str], text: str) -> list[tuple[int, int, str]]:
+    """The start and end of each occurrence of some words, in the text's order."""
+    # İ is the one letter that grows in lower case, which would shift the offsets.
+    padded = f" {text} ".replace("İ", "I").lower()
+    found = []
+    for word in wanted:
+        start, spaced = 0, _is_letter(word[0])
+        while (start := padded.find(word, start + 1)) > 0:
+            end = start + len(word)
+            if not (spaced and (_is_letter(padded[start - 1]) or _is_letter(padded[end]))):
+                found.append((start - 1, end - 1, word))
+    return sorted(found)
+
+
+@lru_cache(maxsize=4096)
+def _is_letter(character: str) -> bool:
+    return _SPACED_LETTER.match(character) is not None
 
 
 class _Terms(dict[str, str]):

@@ -1,0 +1,115 @@
+"""The samples of all databases, inverted: term -> databases that hold it -> their documents.
+
+Every number belongs to one database. What is pooled (idf, icf) is summed for each query over the
+databases that the caller may see, so a restricted database leaves no trace in anyone else's scores.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from broker.arrays import Floats, Ints
+from broker.classify.records import Classification
+from broker.counts import TermCounts
+from broker.profile import Profile
+from broker.taxonomy.tree import Taxonomy
+
+K1 = 1.2
+B = 0.75
+#: A posting's BM25 term weight, which lies between 0 and 1, is kept in a byte.
+IMPACT_STEPS = 255
+
+
+class Index(Struct, frozen=True):
+    terms: list[str]
+
+    # One item for each database.
+    names: list[str]
+    sizes: Floats
+    sampled: Ints
+    #: The mean number of terms in a sampled document.
+    lengths: Floats
+    #: The length of its vector of term weights.
+    norms: Floats
+    snippets: list[bool]
+
+    #: Term `t` has the entries `term_starts[t]:term_starts[t + 1]`, one for each holder.
+    term_starts: Ints
+    holders: Ints
+    #: The part of the holder's documents that hold the term.
+    shares: Floats
+
+    #: Entry `e` has the postings `entry_starts[e]:entry_starts[e + 1]`, one for each document.
+    entry_starts: Ints
+    #: The document's position in its database's sample.
+    rows: Ints
+    impacts: Ints
+
+    #: Each sampled document's category, database after database.
+    placements: Ints
+
+
+def build_index(
+    taxonomy: Taxonomy, profiles: Sequence[Profile], classifications: Sequence[Classification]
+) -> Index:
+    counts = TermCounts.stack([profile.counts for profile in profiles])
+    sampled = np.array([profile.counts.matrix.shape[0] for profile in profiles], np.int32)
+    sizes = np.maximum([profile.size for profile in profiles], sampled).astype(np.float64)
+    owners = np.repeat(np.arange(len(profiles), dtype=np.int32), sampled)
+    document_lengths = counts.matrix.sum(axis=1)
+    lengths = np.bincount(owners, document_lengths, len(profiles)) / sampled.clip(1)
+    relative_lengths = (document_lengths / lengths.clip(1)[owners]).astype(np.float32)
+
+    postings = counts.matrix.tocsc()
+    terms = counts.terms
+    del counts
+    documents = postings.indices
+    opens_entry = np.diff(owners[documents], prepend=-1) != 0
+    opens_entry[postings.indptr[:-1]] = True
+    entry_starts = np.append(np.flatnonzero(opens_entry), len(documents))
+    term_starts = np.searchsorted(entry_starts, postings.indptr)
+    holders = owners[documents[entry_starts[:-1]]]
+    shares = (np.diff(entry_starts) / sampled[holders]).astype(np.float32)
+    rows = np.arange(len(owners)) - (sampled.cumsum() - sampled)[owners]
+    impacts = saturation(postings.data, relative_lengths[documents]) * IMPACT_STEPS
+    placements = [classification.placements for classification in classifications]
+
+    return Index(
+        terms=terms,
+        names=[profile.name for profile in profiles],
+        sizes=sizes,
+        sampled=sampled,
+        lengths=lengths,
+        norms=np.sqrt(np.bincount(holders, shares, len(profiles))),
+        snippets=[profile.snippets for profile in profiles],
+        term_starts=term_starts,
+        holders=_narrowed(holders),
+        shares=shares,
+        entry_starts=_narrowed(entry_starts),
+        rows=_narrowed(rows)[documents],
+        impacts=np.ceil(impacts).astype(np.uint8),
+        placements=np.concatenate([np.zeros(0, np.int32), *placements], dtype=np.int32),
+    )
+
+
+def saturation(counts: Floats, relative_lengths: Floats) -> Floats:
+    """BM25's weight of a term's count in a document, between 0 and 1."""
+    return counts / (counts + K1 * (1 - B + B * relative_lengths))
+
+
+def idf(frequencies: Floats, documents: float) -> Floats:
+    return np.log((documents + 1) / (frequencies + 0.5))
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """`range(start, start + length)` for each pair, joined."""
+    ends = lengths.cumsum()
+    offsets = (starts - ends + lengths).repeat(lengths)
+    return offsets + np.arange(len(offsets))
+
+
+def _narrowed(numbers: Ints) -> Ints:
+    kind: Any = np.min_scalar_type(-int(numbers.max(initial=0)) - 1)
+    return numbers.astype(kind)

@@ -1,0 +1,160 @@
+"""Asking many databases at once under one deadline. A failure is a value, never an exception."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from broker.api.search import Outcome
+from broker.search.answers import Answer
+from broker.search.scoring import Candidate
+from probes.errors import RemoteError
+from probes.records import Page, Query
+from probes.remote import Remote
+
+log = logging.getLogger(__name__)
+
+#: The pages of one query that are read, one after another, for one page of results.
+MOST_PAGES = 3
+
+
+@dataclass(slots=True, eq=False)
+class Lane:
+    """One query to one database, read page by page."""
+
+    database: str
+    #: The page to read next, unless the last one has been read.
+    query: Query
+    #: How many new hits are enough.
+    wanted: int
+    wave: int = 1
+    #: The checksum of the page before each answer, and before `query`.
+    checksums: list[int] = field(default_factory=lambda: [0])
+    answers: list[Answer] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    exhausted: bool = False
+    status: str = "waiting"
+    error: str | None = None
+    requests: int = 0
+    ms: float = 0.0
+
+
+class FanOut:
+    def __init__(
+        self,
+        remote: Callable[[str], Remote],
+        sieve: Callable[[Answer], list[Candidate]],
+        deadline: float,
+        impatient: bool,
+    ) -> None:
+        self._remote, self._sieve = remote, sieve
+        self._deadline, self._impatient = deadline, impatient
+        self._loop = asyncio.get_running_loop()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._running = 0
+        self._quiet = asyncio.Event()
+        self.lanes: list[Lane] = []
+
+    def start(self, lanes: Iterable[Lane]) -> None:
+        for lane in lanes:
+            self.lanes.append(lane)
+            self._running += 1
+            self._tasks.append(self._loop.create_task(self._run(lane)))
+
+    async def wait(self, until: float | None = None) -> None:
+        """Return when every lane has ended, as each does by the deadline, or at `until`."""
+        if not self._running:
+            return
+        self._quiet.clear()
+        alarm = self._loop.call_at(until, self._quiet.set) if until else None
+        try:
+            await self._quiet.wait()
+        finally:
+            if alarm:
+                alarm.cancel()
+
+    def cancel(self) -> None:
+        if self._running:
+            for task in self._tasks:
+                task.cancel()
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [candidate for lane in self.lanes for candidate in lane.candidates]
+
+    def outcomes(self) -> list[Outcome]:
+        """One for each database. It is `ok` only if all its queries were answered."""
+        outcomes: dict[str, Outcome] = {}
+        for lane in self.lanes:
+            hits = len(lane.candidates)
+            if outcome := outcomes.get(lane.database):
+                outcome.ms = max(outcome.ms, lane.ms)
+                outcome.hits += hits
+                outcome.requests += lane.requests
+                if outcome.status == "ok":
+                    outcome.status, outcome.error = lane.status, lane.error
+            else:
+                outcomes[lane.database] = Outcome(
+                    lane.database, lane.status, lane.ms, hits, lane.requests, lane.wave, lane.error
+                )
+        return list(outcomes.values())
+
+    async def _run(self, lane: Lane) -> None:
+        started = self._loop.time()
+        try:
+            lane.status = await self._read(lane)
+        except RemoteError as error:
+            lane.status, lane.error = error.status, str(error)
+        except Exception:
+            log.exception("asking a database failed", extra={"database": lane.database})
+            lane.status, lane.error = "error", "the broker could not read the reply; see its log."
+        lane.ms = round((self._loop.time() - started) * 1000, 1)
+        self._running -= 1
+        if not self._running:
+            self._quiet.set()
+
+    async def _read(self, lane: Lane) -> str:
+        remote = self._remote(lane.database)
+        dialect = remote.dialect
+        while not lane.exhausted and lane.requests < MOST_PAGES:
+            query = lane.query
+            lane.requests += 1
+            # Only the first request has the whole time, so only its timeout tells of ill health.
+            impatient = self._impatient or lane.wave > 1 or lane.requests > 1
+            page = await remote.search(query, self._deadline, impatient=impatient)
+            checksum = crc32(page.documents[-1].id.encode()) if page.documents else 0
+            if checksum == lane.checksums[-1] and page.documents:
+                lane.exhausted = True
+                break
+            answer = Answer(
+                lane.database,
+                query,
+                page,
+                dialect.match == "all",
+                dialect.has_phrases,
+                dialect.ranked,
+            )
+            lane.answers.append(answer)
+            lane.checksums.append(checksum)
+            lane.candidates += self._sieve(answer)
+            lane.query = replace(
+                query, offset=query.offset + len(page.documents), cursor=page.cursor
+            )
+            lane.exhausted = _is_last(page, query)
+            if page.partial:
+                return "partial"
+            if len(lane.candidates) >= lane.wanted:
+                break
+        return "ok"
+
+
+def _is_last(page: Page, query: Query) -> bool:
+    if not page.documents:
+        return True
+    total, read = page.total, query.offset + len(page.documents)
+    if total and (total.kind == "exact" or read < total.count):
+        return read >= total.count
+    return not page.cursor and len(page.documents) < query.limit

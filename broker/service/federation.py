@@ -1,0 +1,83 @@
+"""Searching all the databases as if they were one."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Hashable
+
+from broker.api.search import Results, Route, RouteRequest, SearchRequest, Update
+from broker.service.cursor import read_cursor
+from broker.service.planning import Planner, engine_of, notes_on, visible_categories
+from broker.service.reranking import Reranker
+from broker.service.search import DEEPEST, Search
+from broker.service.sharing import SharedResults
+from broker.service.view import View
+from broker.settings import Settings
+from broker.store.cache import Cache
+from probes.remote import Remotes
+
+#: A stream merges at most this often, however many databases answer.
+STREAM_SECONDS = 0.025
+
+
+class Federation:
+    """`secret` signs cursors, and has to be the same in every process."""
+
+    def __init__(self, remotes: Remotes, cache: Cache, settings: Settings, secret: bytes) -> None:
+        self._remotes, self._secret = remotes, secret
+        self._planner = Planner(cache)
+        self._shared = SharedResults(settings.result_cache_seconds)
+        self._reranker = Reranker(settings.reranker) if settings.reranker else None
+
+    async def route(self, request: RouteRequest, view: View) -> Route:
+        """Say whom a search would ask first. Contacts nobody."""
+        plan = await self._planner.plan(request, view)
+        route = Route(visible_categories(plan, view), plan.routed(), notes_on(plan))
+        if not (route.databases or route.notes):
+            route.notes.append("the query matches no category, so a search would ask widely.")
+        if request.explain:
+            queries = {}
+            for name in plan.databases:
+                match, largest = engine_of(self._remotes, view.databases[name])
+                queries[name] = plan.queries(name, match, min(largest, DEEPEST))
+            route.explanation = plan.explain(queries)
+        return route
+
+    async def search(self, request: SearchRequest, view: View) -> Results:
+        """One page of hits. The reply may be shared with other callers, so do not change it."""
+        key = (view.key, request)
+
+        async def search() -> Results:
+            return await self._run(await self._prepare(request, view), key)
+
+        return self._shared.kept(key) or await self._shared.share(key, search)
+
+    async def stream(self, request: SearchRequest, view: View) -> AsyncGenerator[Update, None]:
+        """The ranking so far whenever databases have answered, and at last the whole reply."""
+        key = (view.key, request)
+        if (results := self._shared.kept(key)) is None:
+            search = await self._prepare(request, view)
+            running = asyncio.create_task(self._run(search, key))
+            try:
+                await asyncio.sleep(
+                    0
+                )  # The search starts, so the first update names its databases.
+                announced = None
+                while not running.done():
+                    if (waiting := search.waiting) != announced:
+                        announced = waiting
+                        yield Update("progress", await search.so_far(), waiting)
+                    await asyncio.wait([running], timeout=STREAM_SECONDS)
+            finally:
+                running.cancel()
+            results = running.result()
+        yield Update("done", results, [])
+
+    async def _prepare(self, request: SearchRequest, view: View) -> Search:
+        cursor = read_cursor(request, self._secret)
+        plan = await self._planner.plan(request, view)
+        return Search(request, plan, view, cursor, self._remotes, self._secret, self._reranker)
+
+    async def _run(self, search: Search, key: Hashable) -> Results:
+        results = await search.run()
+        if search.is_reusable:
+            self._shared.keep(key, results)
+        return results

@@ -1,0 +1,88 @@
+"""From a request to its plan. A query's categories are cached in the process, and in Redis."""
+
+import hashlib
+
+import msgspec
+from cachetools import LRUCache
+
+from broker.api.search import QueryCategory, RouteRequest
+from broker.errors import InvalidInputError
+from broker.registration import Registration
+from broker.search.plan import Plan
+from broker.search.question import Question
+from broker.search.routing import Ranking, Scope
+from broker.service.view import View
+from broker.store.cache import Cache
+from probes.errors import RemoteError
+from probes.records import Match
+from probes.remote import Remotes
+
+REMEMBERED_QUERIES = 2048
+REMEMBERED_SCOPES = 64
+NOTHING_READY = "no database is ready to be searched. Register one with `topicbroker add URL`."
+
+
+class Planner:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._rankings: LRUCache[str, Ranking] = LRUCache(REMEMBERED_QUERIES)
+        self._scopes: LRUCache[str, Scope] = LRUCache(REMEMBERED_SCOPES)
+
+    async def plan(self, request: RouteRequest, view: View) -> Plan:
+        snapshot = view.snapshot
+        question = Question.parse(request.q, snapshot.analyser)
+        for name in request.database:
+            if name not in view.databases:
+                raise InvalidInputError(
+                    f"there is no database '{name}' that is ready. `topicbroker list` shows them."
+                )
+        within = sorted({view.find_category(name) for name in request.category})
+        scope = self._scopes.get(view.key)
+        if scope is None:
+            scope = self._scopes[view.key] = snapshot.router.scope(view.databases)
+
+        # A digest, so that Redis never holds the words of a query.
+        asked = msgspec.json.encode([list(question.terms.items()), within])
+        key = f"ranking:{view.key}:{hashlib.blake2b(asked, digest_size=16).hexdigest()}"
+        ranking = self._rankings.get(key)
+        if ranking is None:
+            if stored := await self._cache.get(snapshot.version, key):
+                ranking = msgspec.msgpack.decode(stored, type=Ranking)
+            else:
+                ranking = snapshot.router.rank(question, scope, within)
+                self._cache.put(snapshot.version, key, msgspec.msgpack.encode(ranking))
+            self._rankings[key] = ranking
+        return Plan(request, question, ranking, snapshot.router, scope)
+
+
+def visible_categories(plan: Plan, view: View) -> list[QueryCategory]:
+    """The query's categories. One that is hidden from the caller counts for the one above it."""
+    taxonomy, paths = view.snapshot.taxonomy, view.paths
+    shown: dict[int, QueryCategory] = {}
+    for position, probability in plan.ranking.categories:
+        for step in reversed(taxonomy.lineages[position]):
+            if path := paths[step]:
+                category = shown.setdefault(
+                    step, QueryCategory(taxonomy.categories[step].id, path, 0)
+                )
+                category.probability = round(category.probability + probability, 3)
+                break
+    return sorted(shown.values(), key=lambda category: -category.probability)
+
+
+def notes_on(plan: Plan) -> list[str]:
+    """Why nobody is asked, if that is so."""
+    if not plan.scope.databases:
+        return [NOTHING_READY]
+    if plan.request.category and not plan.databases:
+        return ["no database holds those categories."]
+    return []
+
+
+def engine_of(remotes: Remotes, registration: Registration) -> tuple[Match, int]:
+    """Whether a database wants any word of a query or all, and its largest page."""
+    try:
+        dialect = remotes.get(registration).dialect
+    except RemoteError:  # Asking it will fail in the same way, and be reported.
+        return "any", registration.limits.page_size
+    return dialect.match, dialect.source.limits.page_size

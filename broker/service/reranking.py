@@ -1,0 +1,51 @@
+"""Reranking the best hits by meaning, off the event loop and inside the deadline."""
+
+import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from cachetools import LRUCache
+
+from broker.arrays import Floats
+from broker.search.embedding import Embedder
+from broker.search.merging import Merge
+
+#: The hits that are reranked.
+DEPTH = 30
+#: What a cosine of 1 is worth, as a multiple of the best hit's score.
+WEIGHT = 2.0
+REMEMBERED_TEXTS = 10_000
+
+
+class Reranker:
+    def __init__(self, model: str) -> None:
+        self._embedder = Embedder(model)
+        self._threads = ThreadPoolExecutor(os.cpu_count(), "rerank")
+        self._vectors: LRUCache[int, Floats] = LRUCache(REMEMBERED_TEXTS)
+
+    async def rerank(self, merge: Merge, query: str, deadline: float) -> bool:
+        """Add meaning to the scores of the best hits, if the deadline allows."""
+        best = [group[0] for group in merge.best(DEPTH)]
+        if len(best) < 2:
+            return True
+        texts = [query, *(merge.candidates[hit].document.full_text for hit in best)]
+        try:
+            async with asyncio.timeout_at(deadline):
+                wanted, *found = await asyncio.gather(*map(self._embed, texts))
+        except TimeoutError:
+            return False
+        similarities = np.array(found) @ wanted
+        meaning = np.zeros(len(merge.candidates))
+        # Never negative, so that no reranked hit falls below one that the model did not read.
+        meaning[best] = WEIGHT * merge.totals.max() * (similarities - similarities.min())
+        merge.scores.parts["meaning"] = meaning
+        return True
+
+    async def _embed(self, text: str) -> Floats:
+        vector = self._vectors.get(hash(text))
+        if vector is None:
+            loop = asyncio.get_running_loop()
+            vector = await loop.run_in_executor(self._threads, self._embedder.embed, text)
+            self._vectors[hash(text)] = vector
+        return vector

@@ -1,0 +1,149 @@
+"""One search, from its plan to its reply: ask, widen if need be, merge, rerank."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from broker.api.search import Results, SearchRequest
+from broker.search.merging import Merge, MergedPage, Sieve
+from broker.search.plan import Plan
+from broker.search.relaxation import Words
+from broker.search.waves import second_wave
+from broker.service.cursor import Cursor
+from broker.service.fanout import FanOut, Lane
+from broker.service.paging import count_matches, next_cursor, resumed_lanes
+from broker.service.planning import engine_of, notes_on, visible_categories
+from broker.service.reranking import Reranker
+from broker.service.view import View
+from probes.records import Query
+from probes.remote import Remote, Remotes
+
+DEFAULT_TIMEOUT_MS = 3000
+#: The part of the time after which a silent database is replaced, though it may still answer.
+PATIENCE = 0.5
+#: The hits to ask for in all: few databases are each asked for more, up to `DEEPEST`.
+POOL = 100
+DEEPEST = 20
+#: Further pages are read until the databases together have given this many times the limit.
+SURPLUS = 2
+#: More text than this is merged in a thread.
+INLINE_CHARACTERS = 200_000
+
+
+class Search:
+    def __init__(
+        self,
+        request: SearchRequest,
+        plan: Plan,
+        view: View,
+        cursor: Cursor | None,
+        remotes: Remotes,
+        secret: bytes,
+        reranker: Reranker | None,
+    ) -> None:
+        self._request, self._plan, self._view, self._cursor = request, plan, view, cursor
+        self._remotes, self._secret, self._reranker = remotes, secret, reranker
+        timeout_ms = request.timeout_ms or DEFAULT_TIMEOUT_MS
+        now = asyncio.get_running_loop().time()
+        self._halfway, self._deadline = now + PATIENCE * timeout_ms / 1000, now + timeout_ms / 1000
+        sieve = Sieve(plan.question, view.snapshot.analyser, cursor.shown if cursor else set())
+        self._fan_out = FanOut(self._remote, sieve, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS)
+        self._merged: Merge | None = None
+        self._widening = ""
+        #: Whether the same request would get no better reply a moment later.
+        self.is_reusable = True
+        self._notes = notes_on(plan)
+
+    @property
+    def waiting(self) -> list[str]:
+        lanes = self._fan_out.lanes
+        return list(dict.fromkeys(lane.database for lane in lanes if lane.status == "waiting"))
+
+    async def run(self) -> Results:
+        fan_out = self._fan_out
+        try:
+            if self._cursor:
+                fan_out.start(resumed_lanes(self._cursor, self._plan, self._request.limit))
+            else:
+                fan_out.start(self._lanes(self._plan.databases, wave=1))
+                if self._plan.may_widen:
+                    await fan_out.wait(until=self._halfway)
+                    await self._widen()
+            await fan_out.wait()
+        finally:
+            fan_out.cancel()
+        merge = await self._merge()
+        reranker = self._reranker if self._request.rerank else None
+        if reranker and not await reranker.rerank(merge, self._plan.question.text, self._deadline):
+            self._notes.append("the hits were not reranked: the deadline came first.")
+            self.is_reusable = False
+        page = merge.page(self._request.limit, self._request.explain)
+        results = self._results(page)
+        following = next_cursor(self._cursor, fan_out.lanes, page, results.total)
+        results.next = following.encode(self._request, self._secret) if following else None
+        self.is_reusable &= not results.partial
+        return results
+
+    async def so_far(self) -> Results:
+        return self._results((await self._merge()).page(self._request.limit))
+
+    async def _widen(self) -> None:
+        plan, holds = self._plan, (await self._merge()).scores.holds
+        failed = len({lane.database for lane in self._fan_out.lanes if lane.status != "ok"})
+        widening = second_wave(
+            plan.question, plan.ranking, plan.databases, failed, holds, self._request.limit
+        )
+        if widening:
+            self._widening = widening.reason
+            self._notes.append(
+                f"{len(widening.databases)} more databases were asked: {widening.reason}."
+            )
+            self._fan_out.start(self._lanes(widening.databases, wave=2))
+
+    def _lanes(self, databases: list[str], wave: int) -> Iterator[Lane]:
+        plan, limit = self._plan, self._request.limit
+        asked = len(databases) + len(self._fan_out.lanes)
+        for name in databases:
+            match, largest = engine_of(self._remotes, self._view.databases[name])
+            # Such an engine is sent few words and ranks by those alone, so its page is read deeper.
+            depth = DEEPEST if match == "all" else min(DEEPEST, POOL // asked)
+            depth = min(largest, max(limit, depth))
+            queries = plan.queries(name, match, depth)
+            wanted = min(limit, SURPLUS * limit // asked) // len(queries)
+            for words in queries:
+                query = Query(words, plan.question.phrases, plan.question.excluded, depth)
+                yield Lane(name, query, wanted, wave)
+
+    def _remote(self, name: str) -> Remote:
+        return self._remotes.get(self._view.databases[name])
+
+    async def _merge(self) -> Merge:
+        plan, candidates = self._plan, self._fan_out.candidates
+        if self._merged is None or len(self._merged.candidates) != len(candidates):
+            if sum([len(candidate.document.text) for candidate in candidates]) > INLINE_CHARACTERS:
+                self._merged = await asyncio.to_thread(Merge, candidates, plan)
+            else:
+                self._merged = Merge(candidates, plan)
+        return self._merged
+
+    def _results(self, page: MergedPage) -> Results:
+        plan, lanes, outcomes = self._plan, self._fan_out.lanes, self._fan_out.outcomes()
+        return Results(
+            hits=page.hits,
+            categories=visible_categories(plan, self._view),
+            databases=outcomes,
+            total=count_matches(self._cursor, lanes, page),
+            partial=any(outcome.status != "ok" for outcome in outcomes),
+            widened=bool(self._widening),
+            notes=list(self._notes),
+            explanation=plan.explain(_sent(lanes), self._widening)
+            if self._request.explain
+            else None,
+        )
+
+
+def _sent(lanes: Iterable[Lane]) -> dict[str, list[Words]]:
+    sent = defaultdict(list)
+    for lane in lanes:
+        sent[lane.database].append(lane.query.words)
+    return sent
