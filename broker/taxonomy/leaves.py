@@ -15,14 +15,16 @@ from broker.taxonomy.vectors import Pool, cosines, lengths, membership, scaled, 
 PROTOTYPE_TERMS = 128
 #: How much a document's company, the rest of its database, counts beside its own words.
 COMPANY_WEIGHT = 1.0
-SEEDING_ROUNDS = 4
-SMALLEST_LEAF = 4
+SEEDING_ROUNDS, STEPS = 6, 2
+#: A leaf needs so many documents and such a part of a usual leaf's, or most of one database.
+SMALLEST_LEAF, SMALLEST_SHARE = 4, 0.1
 #: Two leaves with a greater cosine are one subject.
 SAME_SUBJECT = 0.75
 #: A database is a stranger if it resembles itself this many times more than it does any leaf.
-STRANGENESS = 1.5
+STRANGENESS = 1.3
 #: What a database too small or too varied to resemble itself is taken to reach.
 LEAST_COHESION = 0.075
+STRANGERS_AT_ONCE = 100
 USUAL_LEAVES = 400
 MOST_LEAVES = 1000
 NEW = -1
@@ -41,27 +43,35 @@ def find_leaves(
     """
     random = np.random.default_rng(0)
     company = strongest(pool.averaging @ vectors, PROTOTYPE_TERMS)
-    clusters = _Clusters(pool, vectors, known, protected)
+    smallest = max(SMALLEST_LEAF, SMALLEST_SHARE * len(pool) / wanted)
+    clusters = _Clusters(pool, vectors, known, protected, smallest)
+    # A few documents would vanish into some leaf and seem at home there, so they wait their turn.
+    samples = np.array([profile.counts.matrix.shape[0] for profile in pool.profiles])
+    waiting = (samples < min(2 * SMALLEST_LEAF, samples.max()))[pool.owners]
     for rounds_left in range(SEEDING_ROUNDS, 0, -1):
         count = math.ceil((wanted - len(clusters.origins)) / rounds_left)
         if count > 0:
-            rows = _poorly_served(clusters.scores, count, random)
+            rows = _poorly_served(clusters.scores, np.flatnonzero(~waiting), count, random)
             clusters.add(vectors[rows] + COMPANY_WEIGHT * company[pool.owners[rows]])
-            clusters.settle(steps=2)
-    clusters.settle(steps=2)
+            clusters.settle(~waiting)
     for _ in range(SEEDING_ROUNDS):
         room = MOST_LEAVES - len(clusters.origins)
-        databases = np.flatnonzero(strangers(pool, vectors, clusters.scores))[:room]
-        if not len(databases):
+        databases = np.flatnonzero(strangers(pool, vectors, clusters.scores))
+        # A few at a time, since strangers may share their subject.
+        chosen = random.permutation(databases)[: min(room, STRANGERS_AT_ONCE)]
+        clusters.add(company[chosen])
+        clusters.settle(~np.isin(pool.owners, np.setdiff1d(databases, chosen)))
+        if not len(chosen):
             break
-        clusters.add(company[databases])
-        clusters.settle(steps=1)
     used = np.unique(assign(pool, clusters.scores))
     return clusters.prototypes[used], clusters.origins[used]
 
 
 class _Clusters:
-    def __init__(self, pool: Pool, vectors: csr_array, known: csr_array, protected: Bools) -> None:
+    def __init__(
+        self, pool: Pool, vectors: csr_array, known: csr_array, protected: Bools, smallest: float
+    ) -> None:
+        self.smallest = smallest
         self.pool, self.vectors, self.protected = pool, vectors, np.flatnonzero(protected)
         # Of two alike the earlier stays, so protected leaves come first and new seeds last.
         self.origins = np.argsort(~protected, kind="stable")
@@ -74,16 +84,17 @@ class _Clusters:
         self.prototypes = vstack([self.prototypes, seeds], format="csr")
         self.scores = np.hstack([self.scores, cosines(self.vectors, seeds)])
 
-    def settle(self, steps: int) -> None:
-        """Recentre the leaves, dropping those that are too small or that repeat another."""
-        for _ in range(steps):
-            members = membership(assign(self.pool, self.scores), len(self.origins))
+    def settle(self, counted: Bools) -> None:
+        """Recentre the leaves on the `counted` documents; drop the small and the repeated."""
+        for _ in range(STEPS):
+            leaves = np.where(counted, assign(self.pool, self.scores), len(self.origins))
+            members = membership(leaves, len(self.origins) + 1)[:-1]
             fixed = np.isin(self.origins, self.protected)
             centres = unit(strongest(members @ self.vectors, PROTOTYPE_TERMS))
             moved = scaled(centres, ~fixed) + scaled(self.prototypes, fixed)
             sizes = np.diff(members.indptr)
             holds_a_database = (members @ self.pool.averaging.T).max(axis=1).toarray() > 0.5
-            viable = (sizes >= min(SMALLEST_LEAF, sizes.max())) | holds_a_database
+            viable = (sizes >= min(self.smallest, sizes.max())) | holds_a_database
             alike = np.triu(cosines(moved, moved) > SAME_SUBJECT, 1)
             kept = np.flatnonzero(fixed | (viable & ~alike[viable | fixed].any(axis=0)))
             self.prototypes, self.origins = moved[kept], self.origins[kept]
@@ -110,7 +121,7 @@ def strangers(pool: Pool, vectors: csr_array, scores: Floats) -> Bools:
     return marked
 
 
-def _poorly_served(scores: Floats, count: int, random: np.random.Generator) -> Ints:
+def _poorly_served(scores: Floats, rows: Ints, count: int, random: np.random.Generator) -> Ints:
     """Draw documents as k-means++ does, but steeply: the cosines of texts are all small."""
-    odds = (1 - scores.max(axis=1, initial=0)).clip(1e-3) ** 8
-    return np.argsort(random.exponential(size=len(odds)) / odds)[:count]
+    odds = (1 - scores.max(axis=1, initial=0)[rows]).clip(1e-3) ** 8
+    return rows[np.argsort(random.exponential(size=len(odds)) / odds)[:count]]

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from scipy.sparse import csr_array
 
-from broker.arrays import Bools, Ints
+from broker.arrays import Bools, Floats, Ints
 from broker.taxonomy.hierarchy import Node
 from broker.taxonomy.tree import ROOT
 from broker.taxonomy.vectors import Pool, membership
@@ -20,6 +20,14 @@ CANDIDATES = 40
 ENOUGH_DOCUMENTS, ENOUGH_SHARE = 10, 0.25
 #: What is left of a word's score once a label above has used it.
 REPEATED_WORD = 0.4
+#: Words that mark a manner of writing, such as news or a manual, and never a subject.
+MANNER_WORDS = frozenset(
+    """allow allows available based called com contain containing contains default described
+    describes discussed example examples following get given gives http https include included
+    includes including like made make makes needed new none obtained one optional org presented
+    provide provided provides result results return returned returns said says see set shown
+    specified three told two use used uses using www""".split()  # noqa: SIM905
+)
 
 
 class Word(Struct, frozen=True, array_like=True):
@@ -47,22 +55,23 @@ class _Text:
 
     def __init__(self, pool: Pool, vectors: csr_array, leaves: Ints, rows: Ints) -> None:
         self.pool, self.vectors, self.leaves = pool, vectors[rows], leaves[rows]
-        owners, self.groups, sizes = np.unique(
+        owners, groups, sizes = np.unique(
             pool.owners[rows], return_inverse=True, return_counts=True
         )
         # Asking the largest contributor first keeps the list of suppliers short.
         order = np.argsort(-sizes, kind="stable")
         self.profiles = [pool.profiles[owner] for owner in owners[order]]
-        self.holdings = (membership(self.groups, len(owners))[order] @ self.vectors).tocsc()
+        self.holdings = (membership(groups, len(owners))[order] @ self.vectors).tocsc()
 
-    def typical_words(self) -> dict[Word, float]:
-        """The best words with their scores. A word scores by being strong in many leaves."""
+    def typical_words(self, totals: Floats) -> dict[Word, float]:
+        """The best words with their scores: strong in many of its leaves, and weak elsewhere."""
         leaves, groups, sizes = np.unique(self.leaves, return_inverse=True, return_counts=True)
         sums = membership(groups, len(leaves)) @ self.vectors
-        scores = (sizes**-0.5 @ sums.sqrt()) ** 2
-        held = np.flatnonzero(scores)
-        best = held[np.argsort(-scores[held], kind="stable")[:CANDIDATES]]
-        return {next(self._spellings(column)): scores[column] for column in best.tolist()}
+        strength = sizes**-0.5 @ sums.sqrt()
+        held = np.flatnonzero(strength)
+        scores = strength[held] ** 2 * np.sqrt(sums.sum(axis=0)[held] / totals[held])
+        best = np.argsort(-scores, kind="stable")[:CANDIDATES]
+        return {next(self._spellings(held[at])): scores[at] for at in best}
 
     def supplier(self, word: Word) -> Word | None:
         """The same word from a database that may still give it, if there is one."""
@@ -92,13 +101,14 @@ def name_nodes(
     """Name every node, no two alike. A former name stays while its words may be shown."""
     is_open = np.array([profile.name not in restricted for profile in pool.profiles])[pool.owners]
     open_leaves = _with_enough_open_text(leaves, is_open)
+    totals = vectors.sum(axis=0)
     names: list[Name | None] = []
     candidates: list[dict[Word, float]] = []
     for node, name in zip(nodes, former, strict=True):
         # A parent is open if any leaf below is, or it would hide that leaf's path.
         usable = is_open & open_leaves[leaves] if open_leaves[node.leaves].any() else ~is_open
         text = _Text(pool, vectors, leaves, np.flatnonzero(usable & np.isin(leaves, node.leaves)))
-        candidates.append(text.typical_words())
+        candidates.append(text.typical_words(totals))
         names.append(name and _renewed(name, text))
 
     taken = {frozenset(name.label.split(", ")) for name in names if name}
@@ -137,7 +147,8 @@ def _ranked(scores: dict[Word, float], said: Set[str]) -> list[Word]:
 
 
 def _is_readable(text: str) -> bool:
-    return not any(map(str.isdigit, text)) and (len(text) > 2 or not text.isascii())
+    is_code = any(map(str.isdigit, text)) or len(text.encode()) <= 2
+    return not is_code and text not in MANNER_WORDS
 
 
 def _new_name(words: list[Word], taken: Set[frozenset[str]]) -> Name:

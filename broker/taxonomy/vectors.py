@@ -82,7 +82,8 @@ def term_weights(terms: Sequence[str], frequencies: Ints, documents: int) -> Flo
     held = frequencies.clip(1)
     wordlike = np.fromiter((not term[0].isdigit() for term in terms), bool, len(terms))
     weights = np.log((documents + 1) / held) * held / (held + 1)
-    return np.where(wordlike, weights, weights * NUMBER_WEIGHT).astype(np.float32)
+    damped: Floats = np.where(wordlike, weights, weights * NUMBER_WEIGHT).astype(np.float32)
+    return damped
 
 
 def document_vectors(counts: csr_array, weights: Floats, terms: int = DOCUMENT_TERMS) -> csr_array:
