@@ -78,8 +78,10 @@ class SharedClocks:
 
 
 class HostLimit:
-    def __init__(self, host: str, shared: SharedClocks | None = None) -> None:
-        self._host, self._shared = host, shared
+    """Without Redis, each of the `processes` that are known to run takes its share of the rate."""
+
+    def __init__(self, host: str, shared: SharedClocks | None = None, processes: int = 1) -> None:
+        self._host, self._shared, self._processes = host, shared, processes
         self._clock = -math.inf
         self._leased = 0.0
         self._background = asyncio.Lock()
@@ -120,7 +122,7 @@ class HostLimit:
         # Kept even beside Redis, to take over from it without a fresh burst.
         clock = max(self._clock, now)
         if wait is None:
-            wait = max(clock - now - tolerance, 0)
+            wait, cost = max(clock - now - tolerance, 0), cost * self._processes
         if wait <= longest:
             self._clock = clock + cost
         return wait

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from aiohttp.abc import AbstractResolver
 
 from probes.caps import cap_page
+from probes.credentials import Keyring
 from probes.dialects import dialect_for
 from probes.dialects.base import Dialect, Reply, Request
 from probes.errors import (
@@ -32,11 +33,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 #: Seconds for a request that no search waits for, and the least for the breaker's check.
-BACKGROUND_PATIENCE = 30.0
+BACKGROUND_PATIENCE = 20.0
 CHECK_PATIENCE = 3.0
 CHECK_QUERY = Query(("test",))
 #: The share of its time that a search may spend queueing for the host's rate limit.
 QUEUEING_SHARE = 0.8
+#: Bytes of a reply beyond which parsing it would hold up other searches.
+PARSED_ON_THE_LOOP = 2**19
 
 
 class Remote:
@@ -72,7 +75,8 @@ class Remote:
             excused = isinstance(error, ThrottledError | RejectedQueryError) or (
                 impatient and isinstance(error, DeadlineError)
             )
-            self._patience = max(deadline - started, CHECK_PATIENCE)
+            if not excused:
+                self._patience = max(deadline - started, CHECK_PATIENCE)
             breaker.failed(error, suspect=not excused)
             raise
         breaker.searched(clock() - started)
@@ -104,7 +108,9 @@ class Remote:
 
     async def _exchange(self, request: Request, parse: Callable[[Reply], T], deadline: float) -> T:
         try:
-            answer = parse(await self._channel.send(request, deadline))
+            reply = await self._channel.send(request, deadline)
+            is_large = len(reply.body) > PARSED_ON_THE_LOOP
+            answer = await asyncio.to_thread(parse, reply) if is_large else parse(reply)
         except RemoteError as error:
             error.args = (self._channel.keyring.hide(str(error)),)
             if isinstance(error, ThrottledError):
@@ -130,11 +136,13 @@ class Remotes:
         *,
         secrets_folder: Path | None = None,
         redis: "Redis | None" = None,
+        processes: int = 1,
         resolver: AbstractResolver | None = None,
     ) -> None:
         self._secrets = Secrets(secrets_folder)
         self._transport = Transport(resolver)
         self._clocks = None if redis is None else SharedClocks(redis)
+        self._processes = processes
         self._limits: dict[str, HostLimit] = {}
         self._remotes: dict[str, Remote] = {}
 
@@ -174,6 +182,10 @@ class Remotes:
         await self._limit(channel).search_turn(interval, BACKGROUND_PATIENCE)
         return await channel.send(request, _after(BACKGROUND_PATIENCE))
 
+    def hide(self, source: Source, text: str) -> str:
+        """The text without the source's secrets."""
+        return Keyring(source, self._secrets).hide(text)
+
     def _connect(self, source: Source) -> Remote:
         dialect = dialect_for(source)
         channel = self._channel(dialect.source)
@@ -185,7 +197,7 @@ class Remotes:
     def _limit(self, channel: Channel) -> HostLimit:
         host = channel.origin.host_port_subcomponent or ""
         if host not in self._limits:
-            self._limits[host] = HostLimit(host, self._clocks)
+            self._limits[host] = HostLimit(host, self._clocks, self._processes)
         return self._limits[host]
 
 

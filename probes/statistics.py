@@ -4,19 +4,31 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+#: With this share of hits caught before, recapture knows the size better than hit counts do.
+TELLING_RECAPTURE = 0.3
+
 
 class Catch(NamedTuple):
-    """The ids on one page of a term's hits, and the term's hit count if the engine gave one."""
+    """The ids on one page of a term's hits, and the term's hit count if it can be believed."""
 
     term: str
     ids: Sequence[str]
     hits: int | None
 
 
-def size_by_counts(catches: Sequence[Catch], terms: Mapping[str, Collection[str]]) -> float | None:
-    """Sample-resample (Si and Callan): a term's hit count is the size times its share of documents.
+def estimate_size(catches: Sequence[Catch], terms: Mapping[str, Collection[str]]) -> float:
+    """`terms` are those of each document's text as it was first seen, which may be a snippet."""
+    caught = Counter(i for catch in catches for i in catch.ids)
+    seldom_again = len(caught) > caught.total() * (1 - TELLING_RECAPTURE)
+    if seldom_again and (size := size_by_counts(catches, terms)):
+        return size * visibility(catches, terms)
+    return size_by_recapture(caught.values())
 
-    The share is taken among the documents that other terms caught. It needs whole texts.
+
+def size_by_counts(catches: Sequence[Catch], terms: Mapping[str, Collection[str]]) -> float | None:
+    """Sample-resample: a term's hit count is the size times the share of documents that hold it.
+
+    The share is taken among the documents that other terms caught.
     """
     counted = {catch.term: catch for catch in catches if catch.hits}
     caught = Counter(i for catch in catches for i in catch.ids)
@@ -31,8 +43,21 @@ def size_by_counts(catches: Sequence[Catch], terms: Mapping[str, Collection[str]
     return hits / shares if shares else None
 
 
-def size_by_recapture(catches: Sequence[Catch]) -> float:
+def visibility(catches: Sequence[Catch], terms: Mapping[str, Collection[str]]) -> float:
+    """The share of a document's terms that its known text shows: 1 unless that is a snippet.
+
+    A snippet is cut to show the word that first found it, so first sightings only bound this.
+    """
+    seen: set[str] = set()
+    first, again = [True], [True]
+    for catch in catches:
+        for i in catch.ids:
+            (again if i in seen else first).append(catch.term in terms[i])
+        seen.update(catch.ids)
+    return min(sum(first) / len(first), sum(again) / len(again))
+
+
+def size_by_recapture(times_caught: Collection[int]) -> float:
     """Chao's estimator: many documents caught once, and few twice, mean many never caught."""
-    caught = Counter(i for catch in catches for i in set(catch.ids))
-    times = Counter(caught.values())
-    return len(caught) + times[1] * (times[1] - 1) / (2 * (times[2] + 1))
+    documents = Counter(times_caught)
+    return len(times_caught) + documents[1] * (documents[1] - 1) / (2 * (documents[2] + 1))

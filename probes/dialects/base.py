@@ -45,6 +45,10 @@ class Dialect(ABC):
     #: its words, and excluded words are left out.
     has_phrases = False
     has_exclusion = False
+    #: Whether the engine can start at an offset, and can cut a page short. If not, it is sent
+    #: a request for more, and the surplus is dropped.
+    has_offsets = True
+    has_limit = True
     #: Whether hits come best first.
     ranked = True
 

@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 import msgspec
 
-from probes.dialects.base import Dialect, Request
+from probes.dialects.base import Dialect, Reply, Request, Shortcut, random_run
 from probes.dialects.json_replies import JSON_HEADERS
 from probes.dialects.literal import plain, without_operators
-from probes.errors import MisconfiguredError
-from probes.records import Query
+from probes.errors import MalformedReplyError, MisconfiguredError
+from probes.records import Document, Query
 from probes.source import Source
 
 PLACEHOLDERS = ("query", "limit", "offset", "offset+1", "page", "page-1", "cursor")
@@ -18,6 +18,11 @@ PLACEHOLDERS = ("query", "limit", "offset", "offset+1", "page", "page-1", "curso
 # `{cursor|*}` gives the cursor of the first page.
 _PLACEHOLDER = re.compile(r"\{([A-Za-z][\w+-]*)(?:\|([^{}]*))?\}")
 _URL_PUNCTUATION = "%/:?=&;,+*@!$'()[]"
+
+
+def encoded(url: str) -> str:
+    """A URL as someone typed it, ready to be sent."""
+    return quote(url.partition("#")[0], _URL_PUNCTUATION)
 
 
 class Template:
@@ -31,7 +36,7 @@ class Template:
             known = ", ".join(f"{{{name}}}" for name in PLACEHOLDERS)
             raise MisconfiguredError(f"{{{min(unknown)}}} is no placeholder. These are: {known}.")
         if is_url:
-            literals = [quote(literal, _URL_PUNCTUATION) for literal in literals]
+            literals = list(map(encoded, literals))
         self._format = "%s".join(literal.replace("%", "%%") for literal in literals)
 
     def fill(self, values: Mapping[str, object]) -> str:
@@ -45,14 +50,19 @@ class Templated(Dialect):
         super().__init__(source)
         self._url = Template(source.url, is_url=True)
         self._body = Template(source.body or "", is_url=False)
+        self._listing = Template(source.listing or "", is_url=True)
         self._names = {*self._url.names, *self._body.names}
         self._first_cursor = self._url.first_cursor or self._body.first_cursor
         self._by_offset = bool(self._names & {"offset", "offset+1"})
         self._by_page = bool(self._names & {"page", "page-1"})
+        self.has_offsets = self._by_offset or self._by_page
+        self.has_limit = "limit" in self._names
         self.has_phrases = source.syntax.phrase is not None
         self.has_exclusion = source.syntax.excluded is not None
         if "query" not in self._names:
             raise MisconfiguredError("the url has no {query}. Put it where the words go.")
+        if set(self._listing.names) - {"limit", "offset"}:
+            raise MisconfiguredError("the listing's placeholders are {limit} and {offset}.")
         if source.body:
             try:
                 msgspec.json.decode(self.request(Query(("word",))).body or b"")
@@ -80,6 +90,22 @@ class Templated(Dialect):
         values |= {"query": _within_json_string(text), "cursor": _within_json_string(cursor)}
         return Request(url, self._body.fill(values).encode(), JSON_HEADERS)
 
+    def size(self) -> Shortcut[int] | None:
+        def parse(reply: Reply) -> int:
+            if (total := self.parse(reply, Query((), limit=1)).total) is None:
+                raise MalformedReplyError("the listing has no total. Set fields.total.")
+            return total.count
+
+        return Shortcut(self._list(1, 0), parse) if self.source.listing else None
+
+    def random_documents(
+        self, count: int, seed: int, size: int | None
+    ) -> Shortcut[list[Document]] | None:
+        if not self.source.listing or (size is None and "offset" in self._listing.names):
+            return None
+        request = self._list(count, random_run(count, seed, size or 0))
+        return Shortcut(request, lambda reply: self.parse(reply, Query((), limit=count)).documents)
+
     def skipped(self, query: Query) -> int:
         """How many hits at the start of the reply come before the offset that was asked for."""
         if self._by_offset or query.cursor:
@@ -90,6 +116,9 @@ class Templated(Dialect):
         """Which of the reply's hits answer the query."""
         start = self.skipped(query)
         return slice(start, start + query.limit)
+
+    def _list(self, limit: int, offset: int) -> Request:
+        return Request(self._listing.fill({"limit": limit, "offset": offset}))
 
     def _page_size(self, query: Query) -> int:
         return max(query.limit, 1) if "limit" in self._names else self.source.limits.page_size

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from probes.errors import EmptyDatabaseError, RemoteError
-from probes.sampling.interview import Survey
+from probes.sampling.survey import Survey
 
 ENGLISH = """new use data time year system the support information report library company study
 based work results high number used including group service file research development people

@@ -11,125 +11,135 @@ from random import Random
 from typing import NamedTuple
 
 from probes.records import Page
-from probes.sampling.interview import Survey
+from probes.sampling.survey import DEEPEST_OFFSET, Survey
 
-MOST_WORDS = 100
+MOST_CASTS = 5
 WORDS_PER_CAST = 20
 #: A net is wide enough when a cast adds no more than this share of hits.
 SETTLED_GROWTH = 0.01
 #: How much less a document counts for each word of the net that it already holds.
 HELD_DISCOUNT = 0.5
-#: More pages give a fairer draw, since neighbours in a ranking are alike.
+#: More and smaller pages give a fairer draw, since neighbours in a ranking are alike.
 PAGES_PER_DRAW = 30
-#: Many engines refuse to page deeper, and the others work hard to.
-DEEPEST_OFFSET = 10_000
+SMALLEST_PAGE = 8
 
 
 class Net(NamedTuple):
     words: tuple[str, ...]
     hits: int
-    #: Whether `hits` may be the engine's cap on counts, and not the number of matches.
+    #: Whether `hits` may be a cap of the engine's, and not the number of matches.
     may_be_capped: bool
 
 
 async def cast_net(survey: Survey, first: tuple[str, ...], glimpse: int) -> Net | None:
-    """Widen a query until its count settles. None if counts are absent or words do not add up."""
-    terms = [term for term in dict.fromkeys(map(survey.term, first)) if survey.holders[term]]
-    # Function words have no term here, but where the engine indexes them they match the most.
-    function_words = tuple(word for word in first if not survey.term(word))
-    net, hits = None, survey.most_hits
-    while hits and len(terms) < MOST_WORDS and survey.can_go_on:
-        added = _best_cover(survey, terms, min(WORDS_PER_CAST, MOST_WORDS - len(terms)))
-        if net and not added:
+    """Widen a query that matches until its count settles. None if words do not add hits."""
+    # Stop words have no term here, but where the engine indexes them they match the most.
+    words = tuple(w for w in first if not survey.term(w) or survey.term(w) in survey.holders)
+    net = None
+    for cast in range(MOST_CASTS):
+        hits, added = survey.most_hits, _best_cover(survey, set(map(survey.term, words)))
+        if not (added and survey.can_go_on):
             break
-        terms += added
-        words = function_words + tuple(survey.word[term] for term in terms)
-        limit = survey.interview.page_size if hits <= survey.readable else glimpse
+        limit = survey.page_size(survey.room if 0 < hits <= survey.readable else glimpse)
         # The last hits are those barely caught, whose words lead to those not yet caught.
-        last = max(min(hits, DEEPEST_OFFSET) // limit - 1, 0) * limit
-        page = await survey.page(words, limit, last)
-        if not (page and page.total) or page.partial or page.total.count < hits / 2:
+        depth = min(hits, DEEPEST_OFFSET) if survey.obeys_offset else 0
+        page = await survey.page(words + added, limit, max(depth // limit - 1, 0) * limit)
+        if not page or page.partial or not (page.total.count if page.total else page.documents):
             break
-        count = page.total.count
-        stuck_on_round_number = count == hits and count % 100 == 0
-        if not net or count >= net.hits:
-            net = Net(words, count, page.total.kind == "at_least" or stuck_on_round_number)
-        if net.may_be_capped or (len(terms) > len(added) and count <= hits * (1 + SETTLED_GROWTH)):
+        if page.total and page.total.count < hits / 2:
             break
-        hits = count
+        words += added
+        if total := page.total:
+            net = Net(
+                words, total.count, total.kind == "at_least" or survey.may_be_cap(total.count)
+            )
+            if net.may_be_capped or (cast and total.count <= hits * (1 + SETTLED_GROWTH)):
+                break
+    if len(words) > 1 and not survey.most_hits:
+        return await _count_by_paging(survey, words)
     return net
 
 
-def _best_cover(survey: Survey, chosen: list[str], count: int) -> list[str]:
-    """The terms that do the most for documents that hold few of those chosen (lazy greedy)."""
-    held = set(chosen)
-    need = {i: HELD_DISCOUNT ** len(held.intersection(terms)) for i, terms in survey.terms.items()}
-    common = [term for term, _ in survey.holders.most_common(MOST_WORDS * 4) if term not in held]
-    candidates = set(filter(survey.is_askable, common))
+def _best_cover(survey: Survey, held: set[str]) -> tuple[str, ...]:
+    """The words that do the most for documents with few of the terms held (lazy greedy)."""
+    need = {i: HELD_DISCOUNT ** len(terms.keys() & held) for i, terms in survey.terms.items()}
     holders = defaultdict(list)
     for i, terms in survey.terms.items():
-        for term in candidates.intersection(terms) if need[i] < 1 else terms:
+        for term in terms:
             holders[term].append(i)
 
     def loss(term: str) -> float:
         return -sum(map(need.__getitem__, holders[term]))
 
-    heap = sorted((loss(term), term) for term in holders)
+    # A word seen only once says little about unseen documents, so it is the last resort.
+    fresh = [term for term in holders if term not in held]
+    repeated = [term for term in fresh if len(holders[term]) > 1]
+    heap = sorted((loss(t), t) for t in (repeated if len(repeated) > WORDS_PER_CAST else fresh))
     added: list[str] = []
-    while heap and len(added) < count:
+    while heap and len(added) < WORDS_PER_CAST:
         _, term = heapq.heappop(heap)
         if heap and (current := loss(term)) > heap[0][0]:
             heapq.heappush(heap, (current, term))
         elif survey.is_askable(term):
-            added.append(term)
+            added.append(survey.word[term])
             for i in holders[term]:
                 need[i] *= HELD_DISCOUNT
-    return added
+    return tuple(added)
+
+
+async def _count_by_paging(survey: Survey, words: tuple[str, ...]) -> Net | None:
+    """Find where the hits end by bisection, for an engine that gives no count."""
+    limit = survey.page_size(1)
+    hits, past_end = 0, DEEPEST_OFFSET
+    while hits < past_end:
+        if not (survey.obeys_offset and survey.can_go_on):
+            return None
+        offset = (hits + past_end) // 2 // limit * limit
+        page = await survey.page(words, limit, offset)
+        found = len(page.documents) if page else 0
+        hits = offset + found if found else hits
+        past_end = past_end if found == limit else offset + found
+    return Net(words, hits, hits % 100 == 0) if hits else None
 
 
 async def read_whole(survey: Survey, net: Net) -> bool:
     """Page through every hit, by offset or by cursor. False if the engine does not let it."""
-    seen: set[str] = set()
+    interview, seen = survey.interview, set[str]()
     offset, cursor = 0, None
-    while len(survey.documents) < net.hits or survey.room:
-        page = await survey.page(net.words, survey.interview.page_size, offset, cursor)
+    while offset < net.hits and len(survey.documents) < net.hits:
+        page = await survey.page(net.words, interview.page_size, offset, cursor)
         if not page or seen.issuperset(_ids(page)):
-            break
+            return False
+        if not seen:
+            interview.page_size = len(page.documents)  # the engine may allow less than was said
         seen.update(_ids(page))
-        if not offset:
-            _learn_page_size(survey, page, net)
-        offset, cursor = offset + survey.interview.page_size, page.cursor
-        if offset >= net.hits:
-            return True
-    return len(survey.documents) >= net.hits
+        offset, cursor = offset + interview.page_size, page.cursor
+    return True
 
 
 async def draw_evenly(survey: Survey, net: Net, wanted: int, random: Random) -> list[str]:
     """Ids from one page in each of equal stretches of the ranking; none if paging fails."""
-    interview = survey.interview
-    pages = max(min(PAGES_PER_DRAW, interview.requests_left * 2 // 3), 1)
-    limit = min(math.ceil(wanted / pages), interview.page_size)
-    slots = math.ceil(net.hits / limit)
-    pages = min(math.ceil(wanted / limit), slots)
-    order = [random.randrange(slots * i // pages, slots * (i + 1) // pages) for i in range(pages)]
-    # Shuffled, so that the draw is still fair if a budget ends it early.
-    random.shuffle(order)
+    pages = max(min(PAGES_PER_DRAW, survey.interview.requests_left * 2 // 3), 1)
+    limit = survey.page_size(max(math.ceil(wanted / pages), min(SMALLEST_PAGE, wanted // 10)))
     drawn: dict[str, None] = {}
     misses = 0
-    for slot in order:
-        if not interview.requests_left or (not survey.room and net.hits > survey.readable):
+    for slot in _spread(math.ceil(net.hits / limit), math.ceil(wanted / limit), random):
+        if len(drawn) >= wanted or not (survey.obeys_offset and survey.can_go_on):
             break
         page = await survey.page(net.words, limit, slot * limit)
         misses += not (page and page.documents)
-        if not survey.obeys_offset or misses > 2 + len(drawn) // limit // 4:
+        # An engine that stops paging at some depth would leave only its top hits.
+        if misses > 2 + len(drawn) // limit // 4:
             return []
         drawn.update(dict.fromkeys(_ids(page) if page else ()))
-    return list(drawn)
+    return list(drawn) if survey.obeys_offset else []
 
 
-def _learn_page_size(survey: Survey, first: Page, net: Net) -> None:
-    if len(first.documents) < min(survey.interview.page_size, net.hits):
-        survey.interview.page_size = len(first.documents)
+def _spread(slots: int, needed: int, random: Random) -> list[int]:
+    """Every slot, in an order that stays fair if it is cut short or must go on past `needed`."""
+    needed = min(needed, slots)
+    even = [random.randrange(slots * i // needed, slots * (i + 1) // needed) for i in range(needed)]
+    return list(dict.fromkeys(random.sample(even, needed) + random.sample(range(slots), slots)))
 
 
 def _ids(page: Page) -> list[str]:

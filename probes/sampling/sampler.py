@@ -12,16 +12,19 @@ from probes.errors import RemoteError
 from probes.records import Probe, Query, Sample, Total
 from probes.remote import Remote
 from probes.sampling.first_words import find_first_words
-from probes.sampling.interview import Interview, Survey
-from probes.sampling.net import DEEPEST_OFFSET, Net, cast_net, draw_evenly, read_whole
-from probes.sampling.walk import walk
-from probes.statistics import Catch, size_by_counts, size_by_recapture
+from probes.sampling.interview import Interview
+from probes.sampling.net import Net, cast_net, draw_evenly, read_whole
+from probes.sampling.survey import DEEPEST_OFFSET, Survey
+from probes.sampling.walk import fairest_first, walk
+from probes.statistics import Catch, estimate_size
 
 #: Distinct documents read, over the budget of those kept: by sampling, and with probes too.
 READ_BY_SAMPLING = 1.25
 READ_IN_ALL = 1.5
 #: The share of the budget read from each page while a query is still being sought.
 GLIMPSE_SHARE = 1 / 25
+#: Random draws are given up once fewer than this share of them are new.
+LEAST_RANDOM_YIELD = 0.2
 #: How many of the commonest words are counted: with a request each, or all in one request.
 WORDS_COUNTED_SINGLY = 8
 WORDS_COUNTED_AT_ONCE = 200
@@ -43,12 +46,7 @@ async def sample(
     """
     budget = remote.dialect.source.sampling
     interview = Interview(remote, budget.requests - min(reserve, budget.requests // 2))
-
-    def report() -> None:
-        if progress:
-            progress(len(survey.documents) / max(survey.readable, len(survey.documents)))
-
-    survey = Survey(interview, int(budget.documents * READ_BY_SAMPLING), words, term, report)
+    survey = Survey(interview, int(budget.documents * READ_BY_SAMPLING), words, term, progress)
     return await _Sampler(survey, budget.documents, first_words).run()
 
 
@@ -58,84 +56,87 @@ class _Sampler:
         self.interview, self.dialect = survey.interview, survey.interview.remote.dialect
         # An unchanged database gives the same sample, and so keeps its categories.
         self.random = Random(self.dialect.source.name)
-        self.size: int | None = None
+        self.told_size: int | None = None
         self.net: Net | None = None
         self.catches: list[Catch] = []
 
     async def run(self) -> Sample:
         survey = self.survey
-        self.size = await self.interview.shortcut(self.dialect.size())
+        self.told_size = await self.interview.shortcut(self.dialect.size())
         fair = await self._draw_by_shortcut()
-        if not (fair and self.size):
-            fair = await self._draw_by_searching(fair)
-        size = self._size()
-        rest = [i for i in survey.documents if i not in set(fair)]
-        kept = [*self._shuffled(fair), *self._shuffled(rest)][: self.wanted]
-        if size.count > len(kept) or self._has_snippets():
+        if not (self.told_size and len(fair) >= min(self.wanted, self.told_size)):
+            fair += await self._draw_by_searching(has_enough=len(fair) >= self.wanted)
+        order = [*fair, *fairest_first(survey, list(survey.documents), self.random)]
+        kept = list(dict.fromkeys(order))[: self.wanted]
+        if self._size().count > len(kept):
             await self._count_common_words()
+        size = self._size()
         return Sample(
             documents=[survey.documents[i] for i in kept],
             size=size,
-            frequencies=self._frequencies(size),
+            frequencies=self._frequencies(size.count),
             requests=self.interview.requests,
-            snippets=self._has_snippets(),
+            snippets=survey.has_snippets,
             read=len(survey.documents),
         )
 
-    def _shuffled(self, ids: list[str]) -> list[str]:
-        return self.random.sample(ids, len(ids))
-
     async def _draw_by_shortcut(self) -> list[str]:
-        survey, enough = self.survey, min(self.wanted, self.size or self.wanted)
-        while len(survey.documents) < enough and survey.can_go_on:
+        survey, size = self.survey, self.told_size
+        while len(survey.documents) < min(self.wanted, size or self.wanted):
             known, count = len(survey.documents), min(self.interview.page_size, survey.room)
-            shortcut = self.dialect.random_documents(count, self.random.getrandbits(31), self.size)
+            shortcut = self.dialect.random_documents(count, self.random.getrandbits(31), size)
             survey.read(cap_documents(await self.interview.shortcut(shortcut) or [], count))
-            if len(survey.documents) == known:
+            if len(survey.documents) - known < count * LEAST_RANDOM_YIELD:
                 break
         return list(survey.documents)
 
-    async def _draw_by_searching(self, fair: list[str]) -> list[str]:
+    async def _draw_by_searching(self, *, has_enough: bool) -> list[str]:
+        """The ids of a fair draw. After a walk there are none: it leaves its finds in the survey."""
         survey = self.survey
-        glimpse = min(math.ceil(self.wanted * GLIMPSE_SHARE), self.interview.page_size)
-        first = await find_first_words(survey, self.hints, glimpse)
-        if self.dialect.match == "any" and (self.size or 0) <= DEEPEST_OFFSET:
+        glimpse = survey.page_size(math.ceil(self.wanted * GLIMPSE_SHARE))
+        known = [survey.word[term] for term, _ in survey.holders.most_common(1)]
+        first = await find_first_words(survey, [*known, *self.hints], glimpse)
+        if self.dialect.match == "any" and (self.told_size or 0) <= DEEPEST_OFFSET:
             self.net = await cast_net(survey, first, glimpse)
         net = self.net
-        if net and not net.may_be_capped and net.hits <= DEEPEST_OFFSET:
-            if net.hits <= self.wanted and await read_whole(survey, net):
-                return list(survey.documents)
-            if fair := fair or await draw_evenly(survey, net, self.wanted, self.random):
-                return fair
+        if net and not net.may_be_capped:
+            if has_enough:
+                return []
+            if net.hits <= survey.readable and await read_whole(survey, net):
+                return self.random.sample(list(survey.documents), len(survey.documents))
+            if net.hits <= DEEPEST_OFFSET and (
+                drawn := await draw_evenly(survey, net, self.wanted, self.random)
+            ):
+                return drawn
         self.catches = await walk(survey, self.random)
-        return fair
+        return []
 
     def _size(self) -> Total:
         survey, net = self.survey, self.net
-        least = max(len(survey.documents), survey.most_hits)
-        if self.size and len(survey.documents) <= self.size <= LARGEST_TOTAL:
-            return Total(self.size)
+        if self.told_size and len(survey.documents) <= self.told_size <= LARGEST_TOTAL:
+            return Total(self.told_size)
+        least = max(len(survey.documents), survey.most_hits, net.hits if net else 0)
         if net and not net.may_be_capped:
             return Total(least, "estimate")
-        estimate = None if self._has_snippets() else size_by_counts(self.catches, survey.terms)
-        return Total(max(round(estimate or size_by_recapture(self.catches)), least), "estimate")
-
-    def _has_snippets(self) -> bool:
-        return self.survey.texts_vary
+        return Total(max(round(estimate_size(self.catches, survey.terms)), least), "estimate")
 
     async def _count_common_words(self) -> None:
         survey = self.survey
-        common = [t for t, _ in survey.holders.most_common(WORDS_COUNTED_AT_ONCE)]
+        common = [term for term, _ in survey.holders.most_common(WORDS_COUNTED_AT_ONCE)]
         words = [survey.word[term] for term in common if survey.is_askable(term)]
-        if counts := await self.interview.shortcut(self.dialect.frequencies(words)):
+        if words and (counts := await self.interview.shortcut(self.dialect.frequencies(words))):
             survey.counts |= counts
         elif survey.most_hits:
             uncounted = [word for word in words if word not in survey.counts]
             for word in uncounted[: max(WORDS_COUNTED_SINGLY - len(survey.counts), 0)]:
-                await survey.page((word,), 1)
+                if survey.room:
+                    await survey.page((word,), 1)
 
-    def _frequencies(self, size: Total) -> dict[str, int]:
-        return {word: hits for word, hits in self.survey.counts.items() if 0 < hits <= size.count}
+    def _frequencies(self, size: int) -> dict[str, int]:
+        counts, may_be_cap = self.survey.counts, self.survey.may_be_cap
+        return {
+            word: hits for word, hits in counts.items() if 0 < hits <= size and not may_be_cap(hits)
+        }
 
 
 async def probe(remote: Remote, sample: Sample, queries: Sequence[tuple[str, ...]]) -> Sample:
