@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from broker.cli import backup, databases, keys, search, serve, taxonomy
+from broker.cli import backup, databases, demo, keys, search, serve, taxonomy
 from broker.cli.output import plain
 from broker.errors import BrokerError
 
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 evaluate = typer.Typer(help="Measure the broker on data with known answers.", no_args_is_help=True)
 
+app.add_typer(demo.commands)
 app.add_typer(serve.commands)
 app.add_typer(search.commands)
 app.add_typer(databases.commands)

@@ -65,9 +65,9 @@ class _Text:
 
     def typical_words(self, totals: Floats) -> dict[Word, float]:
         """The best words with their scores: strong in many of its leaves, and weak elsewhere."""
-        leaves, groups, sizes = np.unique(self.leaves, return_inverse=True, return_counts=True)
+        leaves, groups = np.unique(self.leaves, return_inverse=True)
         sums = membership(groups, len(leaves)) @ self.vectors
-        strength = sizes**-0.5 @ sums.sqrt()
+        strength = sums.sqrt().sum(axis=0)
         held = np.flatnonzero(strength)
         scores = strength[held] ** 2 * np.sqrt(sums.sum(axis=0)[held] / totals[held])
         best = np.argsort(-scores, kind="stable")[:CANDIDATES]

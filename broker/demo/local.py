@@ -1,0 +1,56 @@
+"""A throwaway broker beside loopback engines, for synchronous code to drive through the API."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from aiohttp.typedefs import Middleware
+from anyio.from_thread import start_blocking_portal
+
+from broker.api.jobs import Job
+from broker.client import Client
+from broker.demo import engines
+from broker.demo.engines import Engine, Engines
+from broker.server import app
+from broker.server.pages.session import sign_in_link
+from broker.settings import Settings
+
+
+@dataclass(frozen=True)
+class LocalBroker:
+    client: Client
+    admin_token: str
+    #: Signs a browser in as the admin, for a few minutes from the start.
+    sign_in_link: str
+    served: Engines
+
+    def add(self, engines: Mapping[str, Engine], sample: int) -> list[Job]:
+        """Serve the engines and register them, to be learned from `sample` documents each."""
+        self.served.engines.update(engines)
+        sampling = {"documents": sample}
+        return [self.client.add(self.served.registration(n, sampling=sampling)) for n in engines]
+
+
+@contextmanager
+def local_broker(
+    wishes: Settings, port: int = 0, middlewares: Sequence[Middleware] = ()
+) -> Iterator[LocalBroker]:
+    """Only the token and the algorithms follow `wishes`: a real store must never be touched."""
+    with ExitStack() as stack:
+        token = wishes.admin_token or secrets.token_hex(16)
+        settings = Settings(
+            data=Path(stack.enter_context(TemporaryDirectory(prefix="topicbroker-"))),
+            port=port,
+            admin_token=token,
+            language=wishes.language,
+            classification=wishes.classification,
+            reranker=wishes.reranker,
+        )
+        in_background = stack.enter_context(start_blocking_portal()).wrap_async_context_manager
+        served = stack.enter_context(in_background(engines.serving({}, middlewares)))
+        broker, url = stack.enter_context(in_background(app.serving(settings)))
+        client = stack.enter_context(Client(url, token))
+        yield LocalBroker(client, token, sign_in_link(broker, url), served)
