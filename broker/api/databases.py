@@ -41,6 +41,7 @@ class DatabaseListing(Struct, frozen=True, forbid_unknown_fields=True):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 1000
     cursor: Annotated[Name | None, Meta(description="`next` of the page before")] = None
     status: DatabaseStatus | None = None
+    contains: Annotated[str, Meta(max_length=100, description="Part of the name")] = ""
 
 
 class Databases(Struct, frozen=True):

@@ -8,8 +8,20 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from broker.errors import UnavailableError
-from broker.server import databases, keys, metrics, search, status, taxonomy
+from broker.server import (
+    databases,
+    discovery,
+    keys,
+    mcp,
+    metrics,
+    openapi,
+    search,
+    searxng,
+    status,
+    taxonomy,
+)
 from broker.server.gate import Gate
+from broker.server.pages.site import PAGES
 from broker.server.problems import problem
 from broker.service.broker import Broker, running
 from broker.settings import Settings
@@ -17,11 +29,15 @@ from broker.settings import Settings
 ENDPOINTS = [
     *search.api,
     *databases.api,
+    *discovery.api,
     *taxonomy.api,
     *keys.api,
     *status.api,
     *metrics.api,
+    *searxng.api,
+    *mcp.api,
 ]
+ENDPOINTS += openapi.describing(ENDPOINTS)
 
 #: Room for the longest query in any script, percent-encoded, beside a cursor.
 LONGEST_REQUEST_LINE = 128 * 1024
@@ -30,7 +46,7 @@ DRAIN_SECONDS = 30
 
 def create_app(broker: Broker) -> web.Application:
     app, gate = web.Application(middlewares=[_routing_problems]), Gate(broker)
-    for endpoint in ENDPOINTS:
+    for endpoint in (*ENDPOINTS, *PAGES):
         app.add_routes([web.route(endpoint.method, endpoint.path, gate.guarding(endpoint))])
     return app
 

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_type_hints
+from urllib.parse import parse_qsl
 
 import msgspec
 from aiohttp import web
@@ -40,12 +41,13 @@ class Options(TypedDict, total=False):
     status: int
     accepts: tuple[str, ...]
     produces: tuple[str, ...]
+    redirects: bool
     documented: bool
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """The handler takes a `Call`, the path's parameters, and optionally `query` and `body`.
+    """The handler takes a `Call`, the path's parameters, and optionally `query`, `body`, `form`.
 
     It returns a Struct, which is sent as JSON, or None, or a response of its own making.
     """
@@ -60,7 +62,11 @@ class Endpoint:
     #: The media types of a `body: bytes`, and of a response that the handler makes.
     accepts: tuple[str, ...] = ()
     produces: tuple[str, ...] = ()
+    #: It may answer 303.
+    redirects: bool = False
     documented: bool = True
+    #: For people: it knows a browser's session, and its errors are pages.
+    page: bool = False
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -85,6 +91,8 @@ class Endpoint:
             arguments["query"] = _convert(self._query_values(request), types["query"], "the query")
         if "body" in types and (self.needs_body or request.body_exists):
             arguments["body"] = await _body(request, types["body"])
+        if "form" in types:
+            arguments["form"] = _convert(await _form(request), types["form"], "the form")
         result = await self.handler(call, **arguments)
         if isinstance(result, web.StreamResponse):
             return result
@@ -106,7 +114,8 @@ class Endpoint:
 
 
 class Endpoints:
-    def __init__(self) -> None:
+    def __init__(self, *, page: bool = False) -> None:
+        self._page = page
         self._declared: list[Endpoint] = []
 
     def __iter__(self) -> Iterator[Endpoint]:
@@ -129,7 +138,8 @@ class Endpoints:
 
     def _declare(self, method: Any, path: str, options: Options) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
-            self._declared.append(Endpoint(method, path, handler, **options))
+            given: Options = {"documented": not self._page, **options}
+            self._declared.append(Endpoint(method, path, handler, page=self._page, **given))
             return handler
 
         return declare
@@ -158,6 +168,11 @@ async def _body(request: web.Request, shape: Any) -> Any:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"the body is wrong: {error if data else 'it is empty'}.") from None
+
+
+async def _form(request: web.Request) -> dict[str, str]:
+    """The fields that were filled in."""
+    return dict(parse_qsl((await read_body(request, LARGEST_JSON)).decode(errors="replace")))
 
 
 async def read_body(request: web.Request, largest: int) -> bytes:

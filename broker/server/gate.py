@@ -4,7 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from aiohttp import web
 from yarl import URL
@@ -13,6 +13,8 @@ from broker.errors import BrokerError, ForbiddenError, UnauthenticatedError, Una
 from broker.logs import request_id
 from broker.server import metrics
 from broker.server.endpoints import Call, Endpoint
+from broker.server.pages import session
+from broker.server.pages.rendering import error_page
 from broker.server.problems import problem
 from broker.service.broker import Broker
 from broker.service.callers import ANONYMOUS, Caller
@@ -56,20 +58,25 @@ class Gate:
         return handle
 
     async def _respond(self, endpoint: Endpoint, call: Call) -> web.StreamResponse:
+        refuse = partial(error_page, call) if endpoint.page else problem
         try:
-            if not endpoint.public:
+            if endpoint.page:
+                self._check_host(call.request)
+                call.caller = self._recognise(endpoint, call.request)
+            elif not endpoint.public:
                 call.caller = self._authorise(endpoint, call.request)
                 self._check_host(call.request)
+            if not endpoint.public:
                 self._shed_overload(endpoint)
                 await self._broker.access.take_turn(call.caller)
             return await endpoint.respond(call)
         except BrokerError as error:
-            return problem(error.status, str(error))
+            return refuse(error.status, str(error))
         except ConnectionResetError:
             return web.Response(status=CLIENT_HUNG_UP)
         except Exception:
             log.exception("a request failed")
-            return problem(500, f"an unexpected error; the log has it under {request_id.get()}.")
+            return refuse(500, f"an unexpected error; the log has it under {request_id.get()}.")
 
     def _authorise(self, endpoint: Endpoint, request: web.Request) -> Caller:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -80,6 +87,22 @@ class Gate:
         caller = self._broker.access.identify(token.strip() or None)
         if endpoint.admin and not caller.admin:
             raise ForbiddenError("this needs the admin token, or a key with the admin scope.")
+        return caller
+
+    def _recognise(self, endpoint: Endpoint, request: web.Request) -> Caller:
+        """A page's visitor. Whoever lacks the right to see it is sent to sign in."""
+        if endpoint.method != "GET":
+            session.require_own_origin(request)
+        caller = session.signed_in(self._broker, request)
+        if endpoint.public:
+            return caller or ANONYMOUS
+        # Any other scheme is meant for a proxy in front.
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        caller = caller or self._broker.access.identify(
+            token.strip() if scheme.lower() == "bearer" else None
+        )
+        if endpoint.admin and not caller.admin:
+            raise UnauthenticatedError("this page is for admins.")
         return caller
 
     def _check_host(self, request: web.Request) -> None:
@@ -100,7 +123,7 @@ class Gate:
             raise UnavailableError("the server is overloaded. Try again in a moment.")
 
     def _record(self, endpoint: Endpoint, call: Call, status: int, seconds: float) -> None:
-        metrics.count_request(endpoint.method, endpoint.path, status, seconds)
+        metrics.count_request(endpoint, status, seconds)
         request, settings = call.request, self._broker.settings
         is_change = endpoint.admin and endpoint.method != "GET"
         if is_change or settings.log_requests:

@@ -37,6 +37,11 @@ class Access:
             return caller
         raise UnauthenticatedError("the token or key is unknown, or has been revoked.")
 
+    def hash_held_by(self, name: str) -> str | None:
+        """The hash of the token or key of the caller of that name."""
+        holders = {self._admin: ADMIN} | self._states.current.callers
+        return next((hash for hash, caller in holders.items() if caller.name == name), None)
+
     async def take_turn(self, caller: Caller) -> None:
         """Count a request against the caller's rate, if it has one."""
         if not (rate := caller.requests_per_second):

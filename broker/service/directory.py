@@ -38,7 +38,9 @@ class Directory:
         wanted = (
             entry
             for entry in entries
-            if caller.may_see(entry.registration) and listing.status in (None, entry.status)
+            if caller.may_see(entry.registration)
+            and listing.status in (None, entry.status)
+            and listing.contains.lower() in entry.name.lower()
         )
         page = [_describe(entry, view, caller) for entry in islice(wanted, listing.limit)]
         return Databases(page, page[-1].name if next(wanted, None) else None)

@@ -1,0 +1,103 @@
+"""The databases: the list, one of them, and what an admin can do to it."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from aiohttp import web
+from msgspec import Meta, Struct
+
+from broker.api.databases import Database, DatabaseListing, DatabaseStatus, Reclassification
+from broker.server.endpoints import Call, Endpoints
+from broker.server.pages.jobs import Following, followed
+from broker.server.pages.outline import Outline
+from broker.server.pages.paging import ROWS
+from broker.server.pages.rendering import page, redirect
+from probes.errors import MisconfiguredError
+from probes.health import Health
+from probes.source import Name, Short
+
+pages = Endpoints(page=True)
+
+HELD = {"pin": True, "exclude": False, "release": None}
+
+
+class Filter(Following, frozen=True):
+    name: Annotated[str, Meta(max_length=100)] = ""
+    status: DatabaseStatus | None = None
+    after: Name | None = None
+
+
+class Pinning(Struct, frozen=True):
+    category: Short
+    action: Literal["pin", "exclude", "release"] = "pin"
+
+
+class Resampling(Struct, frozen=True):
+    sample: bool = False
+
+
+@pages.get("/databases")
+async def list_databases(call: Call, query: Filter) -> web.Response:
+    job = await followed(call, query)
+    listing = DatabaseListing(ROWS, query.after, query.status, contains=query.name.strip())
+    found = await call.broker.directory.page(listing, call.caller)
+    return page(
+        call,
+        "databases.html",
+        found=found,
+        wanted=query,
+        health=_health(call, found.databases),
+        sizes=call.view.sizes,
+        outline=Outline.of(call.view),
+        job=job,
+    )
+
+
+@pages.get("/databases/{name}")
+async def show_database(call: Call, name: Name, query: Following) -> web.Response:
+    job, directory = await followed(call, query), call.broker.directory
+    database = await directory.get(name, call.caller)
+    return page(
+        call,
+        "database.html",
+        database=database,
+        explanation=await directory.explain(name, call.caller),
+        health=_health(call, [database]).get(name),
+        outline=Outline.of(call.view),
+        job=job,
+    )
+
+
+@pages.post("/databases/{name}/categories", admin=True)
+async def pin(call: Call, name: Name, form: Pinning) -> web.Response:
+    accepted = await call.broker.registry.pin(name, form.category, HELD[form.action])
+    return redirect(f"/databases/{name}", job=accepted.job.id)
+
+
+@pages.post("/databases/{name}/reclassify", admin=True)
+async def reclassify(call: Call, name: Name, form: Resampling) -> web.Response:
+    accepted = await call.broker.registry.reclassify(Reclassification([name], form.sample))
+    return redirect(f"/databases/{name}", job=accepted.job.id)
+
+
+@pages.post("/databases/{name}/remove", admin=True)
+async def remove(call: Call, name: Name) -> web.Response:
+    accepted = await call.broker.registry.remove(name)
+    return redirect("/databases", job=accepted.job.id)
+
+
+@pages.post("/reclassify", admin=True)
+async def reclassify_all(call: Call) -> web.Response:
+    accepted = await call.broker.registry.reclassify(Reclassification())
+    return redirect("/databases", job=accepted.job.id)
+
+
+def _health(call: Call, databases: Iterable[Database]) -> dict[str, Health]:
+    """How each database that is ready has answered this process."""
+    ready, health = call.view.databases, {}
+    for name in ready.keys() & {database.name for database in databases}:
+        try:
+            health[name] = call.broker.remotes.get(ready[name]).health
+        except MisconfiguredError as error:  # such as a secret that has gone
+            health[name] = Health("failing", 0, 0, None, str(error))
+    return health
