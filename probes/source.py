@@ -93,6 +93,9 @@ class Source(Section, frozen=True):
     url: Annotated[str, Meta(max_length=4096)] = ""
     #: A JSON template with the same placeholders as the URL's; it makes the request a POST.
     body: Annotated[str, Meta(min_length=1, max_length=16_384)] | None = None
+    #: A URL template that lists all documents, in replies like a search's: by `{offset}`, or else
+    #: at random. It gives the size and the sample, which otherwise come from probing.
+    listing: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
     fields: Fields = field(default_factory=Fields)
     #: The link for a hit that has none of its own, with `{id}` in it.
     link: Short | None = None

@@ -5,6 +5,7 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from urllib.parse import parse_qsl, urlsplit
 
+from probes.addresses import origin_of
 from probes.dialects.base import Dialect
 from probes.errors import MisconfiguredError
 from probes.presets import presets
@@ -47,15 +48,8 @@ def kinds() -> dict[str, str]:
 
 
 def check_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise MisconfiguredError("the url must begin with http:// or https:// and name a host.")
-    if "@" in parts.netloc:
-        raise MisconfiguredError("the url holds a user or a password. Give them as credentials.")
+    origin_of(url, "url")
+    parts = urlsplit(url)
     if "{" in parts.netloc:
         raise MisconfiguredError("the url's host cannot hold a placeholder.")
     for name, _ in parse_qsl(parts.query):

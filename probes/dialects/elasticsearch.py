@@ -88,9 +88,9 @@ class Elasticsearch(Dialect):
         if at(data, "_shards", "total") == 0:
             raise MisconfiguredError("no index matches the url. Check the index's name.")
         hits = hits_in(at(data, "hits", "hits"), "hits.hits", data, self.source)
-        return self.reader([_stored(hit) for hit in hits], reply)
+        return self.reader([stored_fields(hit) for hit in hits], reply)
 
 
-def _stored(hit: object) -> dict[str, Any]:
+def stored_fields(hit: object) -> dict[str, Any]:
     stored = at(hit, "_source")
     return (stored if isinstance(stored, dict) else {}) | {"_id": at(hit, "_id")}

@@ -11,12 +11,13 @@ class Endpoint:
         parts = urlsplit(url)
         self.origin = f"{parts.scheme}://{parts.netloc}"
         self.path = quote(parts.path.rstrip("/").removesuffix(suffix), "%/:*,+@~")
+        self.base = self.origin + self.path
         #: The URL's own parameters, such as a filter, which go with every request.
         self.parameters = parse_qsl(parts.query)
 
     def url(self, suffix: str = "", parameters: Mapping[str, object] | None = None) -> str:
         query = self.query(parameters or {})
-        return f"{self.origin}{self.path}{suffix}{'?' if query else ''}{query}"
+        return f"{self.base}{suffix}{'?' if query else ''}{query}"
 
     def query(self, parameters: Mapping[str, object]) -> str:
         kept = [pair for pair in self.parameters if pair[0] not in parameters]

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from probes.dialects.documents import as_text
 from probes.source import Source
 
+S = TypeVar("S", bound=Source)
 Path = tuple[str, ...]
 DEEPEST = 4
 DOCUMENTS_READ = 20
@@ -30,8 +31,8 @@ _CLOSING_TAG = re.compile(r"</(?:p|div|span|a|b|i|em|strong|mark|li|h\d)>")
 
 
 def with_guessed_fields(
-    source: Source, hits: Sequence[Any], notation: Callable[[Path], str] = ".".join
-) -> Source:
+    source: S, hits: Sequence[Any], notation: Callable[[Path], str] = ".".join
+) -> S:
     """The source, with each field that it does not name filled in where the hits suggest one."""
     values: dict[Path, list[str]] = defaultdict(list)
     for hit in hits[:DOCUMENTS_READ]:

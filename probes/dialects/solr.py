@@ -77,7 +77,7 @@ class Solr(Dialect):
     def _select(self, changes: dict[str, str], rows: int, start: int = 0) -> Request:
         everything = {"defType": "lucene", "q": "*:*", "rows": str(rows), "start": str(start)}
         query = self._endpoint.query(self._fixed | everything | changes)
-        url = f"{self._endpoint.origin}{self._endpoint.path}/select"
+        url = f"{self._endpoint.base}/select"
         if len(query) > LONGEST_URL:
             return Request(url, query.encode(), _FORM)
         return Request(f"{url}?{query}")

@@ -23,12 +23,19 @@ class Preset(Section, frozen=True):
     source: dict[str, Any]
     #: What `{site}` is if the user gave no URL.
     site: str = ""
-    #: How discovery knows the service: by a pattern for its host, or by text in its pages.
+    #: How discovery knows the service: by patterns for hosts that are such sites, for hosts that
+    #: stand for `site`, or by text in its pages.
     hosts: tuple[str, ...] = ()
+    front_pages: tuple[str, ...] = ()
     page_holds: str | None = None
 
-    def serves(self, url: str) -> bool:
-        return any(fnmatch(urlsplit(url).hostname or "", pattern) for pattern in self.hosts)
+    def site_at(self, url: str) -> str | None:
+        """The site that a URL stands for, if its host is one of this service's."""
+        parts = urlsplit(url)
+        if any(fnmatch(parts.hostname or "", pattern) for pattern in self.hosts):
+            return f"{parts.scheme}://{parts.netloc}"
+        is_front = any(fnmatch(parts.hostname or "", pattern) for pattern in self.front_pages)
+        return self.site if is_front else None
 
     def applied(self, source: S) -> S:
         """The source with this preset's settings wherever it has none of its own."""

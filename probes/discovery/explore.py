@@ -1,0 +1,136 @@
+"""Discovery's steps: recognise the engine, then try the ways of searching it until one works."""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from probes.dialects import check_url, dialect_for
+from probes.discovery import indexes, standards
+from probes.discovery.datasette import datasette
+from probes.discovery.errand import Errand
+from probes.discovery.records import Index, Sighting, Trial
+from probes.discovery.site import Site
+from probes.discovery.templates import has_template, template
+from probes.discovery.trial import NONSENSE, try_out
+from probes.errors import MalformedReplyError, MisconfiguredError, RemoteError, UnauthorizedError
+from probes.presets import presets
+from probes.records import Match, Query
+from probes.source import Source
+
+#: The kind of a source that is yet to be discovered.
+UNKNOWN = "auto"
+
+# Each with the kinds that it can find. Those that only read the first reply come first.
+_RECOGNISERS: list[tuple[Callable[[Site], Awaitable[Sighting | None]], tuple[str, ...]]] = [
+    (standards.mediawiki, ("mediawiki",)),
+    (standards.description, ("feed", "html")),
+    (standards.known_page, ()),
+    (datasette, ("json",)),
+    (indexes.elasticsearch, ("elasticsearch", "opensearch")),
+    (indexes.solr, ("solr",)),
+    (indexes.meilisearch, ("meilisearch",)),
+    (standards.sru, ("sru",)),
+    (template, ("json", "feed", "html")),
+]
+
+
+class Discovery(Struct, frozen=True):
+    """Either several indexes to choose from, or one source with its trial."""
+
+    engine: str
+    indexes: list[Index] = []
+    source: Source | None = None
+    trial: Trial | None = None
+    #: A name that suits the source.
+    name: str = ""
+
+
+async def discover(seed: Source, errand: Errand) -> Discovery:
+    """Fill in what `seed` leaves open, or raise a RemoteError. Its `url` may name a preset."""
+    try:
+        return await _discover(seed, errand)
+    except RemoteError as error:
+        error.args = (errand.hide(seed, str(error)),)
+        raise
+    except (ValueError, RecursionError):
+        raise MalformedReplyError("the server's replies make no sense. Check the url.") from None
+
+
+async def _discover(seed: Source, errand: Errand) -> Discovery:
+    sighting = _preset_for(seed) or await _recognise(Site(seed, errand))
+    if len(sighting.indexes) == 1:
+        sighting = await _recognise(Site(replace(seed, url=sighting.indexes[0].url), errand))
+    if not sighting.candidates:
+        if not sighting.indexes:
+            raise MisconfiguredError(
+                f"this is {sighting.engine}, but it has nothing to search yet."
+            )
+        return Discovery(sighting.engine, sighting.indexes)
+    words = list(dict.fromkeys([*seed.sampling.first_words, *sighting.words]))
+    source, trial = await _first_that_works(sighting.candidates, errand, words)
+    if has_template(source) and source.match is None and trial.hits:
+        source = replace(source, match=await _default_operator(source, errand, trial.word))
+    name = _as_name(sighting.name) or _as_name(urlsplit(source.url).hostname or source.kind)
+    return Discovery(sighting.engine, [], source, trial, name)
+
+
+def _preset_for(seed: Source) -> Sighting | None:
+    known = presets()
+    if seed.url in known:
+        return Sighting(seed.url, [], [replace(seed, kind=seed.url, url="")], seed.url)
+    check_url(seed.url)
+    for name, preset in known.items() if seed.kind == UNKNOWN and not has_template(seed) else ():
+        if site := preset.site_at(seed.url):
+            url = "" if site == preset.site else site
+            return Sighting(name, [], [replace(seed, kind=name, url=url)], "" if url else name)
+    return None
+
+
+async def _recognise(site: Site) -> Sighting:
+    kind = site.source.kind
+    suitable = [recognise for recognise, kinds in _RECOGNISERS if kind in (UNKNOWN, *kinds)]
+    if has_template(site.source):
+        suitable = [template] if template in suitable else []
+    elif suitable:
+        await site.land()
+    for recognise in suitable:
+        if sighting := await recognise(site):
+            return sighting
+    if kind != UNKNOWN:
+        return Sighting(kind, [], [site.source])
+    site.own(site.landing.url.partition("?")[0])  # a redirect may be why nothing was found
+    if site.failure and (isinstance(site.failure, UnauthorizedError) or not site.landing.body):
+        raise site.failure
+    raise MisconfiguredError(
+        "no known search engine answers there. Give the URL of a search, with {query} in place "
+        "of the words; for a web page, give CSS selectors with --hits, --title and --text."
+    )
+
+
+async def _first_that_works(
+    candidates: list[Source], errand: Errand, words: list[str]
+) -> tuple[Source, Trial]:
+    tried = []
+    for candidate in candidates:
+        trial = await try_out(candidate, errand, words)
+        if trial.hits and not trial.error:
+            return candidate, trial
+        tried.append((candidate, trial))
+    return min(tried, key=lambda attempt: attempt[1].error is not None)
+
+
+async def _default_operator(source: Source, errand: Errand, word: str) -> Match:
+    """An engine that wants all words finds nothing once a nonsense word is added."""
+    dialect, query = dialect_for(source), Query((word, NONSENSE))
+    with suppress(RemoteError):
+        if not dialect.parse(await errand.fetch(source, dialect.request(query)), query).documents:
+            return "all"
+    return "any"
+
+
+def _as_name(text: str) -> str:
+    return re.sub(r"[^a-z0-9_.]+", "-", text.lower()).strip("-_.")[:100]
