@@ -15,9 +15,10 @@ from broker.taxonomy.vectors import Pool, cosines, lengths, membership, scaled, 
 PROTOTYPE_TERMS = 128
 #: How much a document's company, the rest of its database, counts beside its own words.
 COMPANY_WEIGHT = 1.0
-SEEDING_ROUNDS, STEPS = 6, 2
+#: Seeds are added in rounds, each followed by steps of k-means.
+ROUNDS, STEPS = 6, 2
 #: A leaf needs so many documents and such a part of a usual leaf's, or most of one database.
-SMALLEST_LEAF, SMALLEST_SHARE = 4, 0.1
+SMALLEST_LEAF, SMALLEST_SHARE = 4, 0.18
 #: Two leaves with a greater cosine are one subject.
 SAME_SUBJECT = 0.75
 #: A database is a stranger if it resembles itself this many times more than it does any leaf.
@@ -44,34 +45,36 @@ def find_leaves(
     random = np.random.default_rng(0)
     company = strongest(pool.averaging @ vectors, PROTOTYPE_TERMS)
     smallest = max(SMALLEST_LEAF, SMALLEST_SHARE * len(pool) / wanted)
-    clusters = _Clusters(pool, vectors, known, protected, smallest)
+    clusters = _Clusters(pool, vectors, known, protected)
+    # Strangers are left out whenever leaves move, or they would take over another subject's.
+    clusters.settle(~strangers(pool, vectors, clusters.scores)[pool.owners], SMALLEST_LEAF)
+
     # A few documents would vanish into some leaf and seem at home there, so they wait their turn.
     samples = np.array([profile.counts.matrix.shape[0] for profile in pool.profiles])
     waiting = (samples < min(2 * SMALLEST_LEAF, samples.max()))[pool.owners]
-    for rounds_left in range(SEEDING_ROUNDS, 0, -1):
+    for rounds_left in range(ROUNDS, 0, -1):
         count = math.ceil((wanted - len(clusters.origins)) / rounds_left)
         if count > 0:
             rows = _poorly_served(clusters.scores, np.flatnonzero(~waiting), count, random)
             clusters.add(vectors[rows] + COMPANY_WEIGHT * company[pool.owners[rows]])
-            clusters.settle(~waiting)
-    for _ in range(SEEDING_ROUNDS):
-        room = MOST_LEAVES - len(clusters.origins)
-        databases = np.flatnonzero(strangers(pool, vectors, clusters.scores))
-        # A few at a time, since strangers may share their subject.
-        chosen = random.permutation(databases)[: min(room, STRANGERS_AT_ONCE)]
-        clusters.add(company[chosen])
-        clusters.settle(~np.isin(pool.owners, np.setdiff1d(databases, chosen)))
-        if not len(chosen):
+            clusters.settle(~waiting, SMALLEST_LEAF)
+
+    for _ in range(ROUNDS):
+        databases = random.permutation(np.flatnonzero(strangers(pool, vectors, clusters.scores)))
+        # Some at a time, since strangers may share their subject.
+        count = min(STRANGERS_AT_ONCE, MOST_LEAVES - len(clusters.origins))
+        clusters.add(company[databases[:count]])
+        clusters.settle(~np.isin(pool.owners, databases[count:]), smallest)
+        if not len(databases):
             break
     used = np.unique(assign(pool, clusters.scores))
     return clusters.prototypes[used], clusters.origins[used]
 
 
 class _Clusters:
-    def __init__(
-        self, pool: Pool, vectors: csr_array, known: csr_array, protected: Bools, smallest: float
-    ) -> None:
-        self.smallest = smallest
+    """The leaves so far, and every document's cosine with each."""
+
+    def __init__(self, pool: Pool, vectors: csr_array, known: csr_array, protected: Bools) -> None:
         self.pool, self.vectors, self.protected = pool, vectors, np.flatnonzero(protected)
         # Of two alike the earlier stays, so protected leaves come first and new seeds last.
         self.origins = np.argsort(~protected, kind="stable")
@@ -84,9 +87,11 @@ class _Clusters:
         self.prototypes = vstack([self.prototypes, seeds], format="csr")
         self.scores = np.hstack([self.scores, cosines(self.vectors, seeds)])
 
-    def settle(self, counted: Bools) -> None:
+    def settle(self, counted: Bools, smallest: float) -> None:
         """Recentre the leaves on the `counted` documents; drop the small and the repeated."""
         for _ in range(STEPS):
+            if not len(self.origins):
+                return
             leaves = np.where(counted, assign(self.pool, self.scores), len(self.origins))
             members = membership(leaves, len(self.origins) + 1)[:-1]
             fixed = np.isin(self.origins, self.protected)
@@ -94,7 +99,7 @@ class _Clusters:
             moved = scaled(centres, ~fixed) + scaled(self.prototypes, fixed)
             sizes = np.diff(members.indptr)
             holds_a_database = (members @ self.pool.averaging.T).max(axis=1).toarray() > 0.5
-            viable = (sizes >= min(self.smallest, sizes.max())) | holds_a_database
+            viable = (sizes >= sizes.max().clip(1, smallest)) | holds_a_database
             alike = np.triu(cosines(moved, moved) > SAME_SUBJECT, 1)
             kept = np.flatnonzero(fixed | (viable & ~alike[viable | fixed].any(axis=0)))
             self.prototypes, self.origins = moved[kept], self.origins[kept]
