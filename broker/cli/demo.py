@@ -3,9 +3,8 @@
 import os
 import signal
 import sys
-from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,11 +14,11 @@ if TYPE_CHECKING:
     from broker.client import Client
     from broker.demo.local import LocalBroker
 
-T = TypeVar("T")
-
 commands = typer.Typer()
 
 SAMPLE = 100
+#: Served but not registered, for the user to add.
+SPARE = "difflib"
 QUERIES = ("fourier transform", "parse an email header", "cancel a running task")
 
 
@@ -40,6 +39,8 @@ def _run(port: int | None, browser: bool) -> None:
     from broker.demo.docstrings import LIBRARIES
     from broker.demo.libraries import Libraries
     from broker.demo.local import local_broker
+    from broker.progress import progress
+    from broker.server.pages.session import sign_in_link
     from broker.settings import load_settings
 
     wishes, libraries = load_settings(port=port), Libraries()
@@ -51,26 +52,17 @@ def _run(port: int | None, browser: bool) -> None:
         jobs = local.add(libraries.engines, SAMPLE)
         for job in progress(jobs, "Learning each engine through its search box"):
             local.client.wait(job)
+        libraries.read(SPARE, local.served.origin)
+        local.served.engines.update(libraries.engines)
         _print_topics(local.client)
         for query in QUERIES:
             _print_search(local.client, query, len(jobs))
-        _print_invitation(local)
+        link = sign_in_link(local.broker, local.client.url)
+        _print_invitation(local, link)
         if browser:
-            _open_browser(local.sign_in_link)
+            _open_browser(link)
         while True:
             signal.pause()
-
-
-def progress(items: Sequence[T], doing: str) -> Iterable[T]:
-    """The items, with a bar if someone is watching and a line on standard error if not."""
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    if console.is_terminal:
-        return track(items, doing, console=console, transient=True)
-    console.print(f"{doing}...")
-    return items
 
 
 def _print_topics(client: "Client") -> None:
@@ -97,12 +89,14 @@ def _print_search(client: "Client", query: str, databases: int) -> None:
         say(f"  {rank:5}  {hit.title}")
 
 
-def _print_invitation(local: "LocalBroker") -> None:
+def _print_invitation(local: "LocalBroker", link: str) -> None:
     say(f"\nReady at {local.client.url} (Ctrl-C stops it). In another terminal:\n")
     say(f"  export TOPICBROKER_URL={local.client.url}")
     say(f"  export TOPICBROKER_ADMIN_TOKEN={local.admin_token}")
     say("  topicbroker search sparse eigenvalues")
     say("  topicbroker taxonomy show")
+    say(f"  topicbroker add '{local.served.origin}/{SPARE}/search?q=lines' --name {SPARE}")
+    say(f"\nFor the next few minutes this link signs a browser in as the admin:\n  {link}")
 
 
 def _open_browser(url: str) -> None:

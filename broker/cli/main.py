@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from broker.cli import backup, databases, demo, keys, search, serve, taxonomy
+from broker.cli import (
+    add,
+    apply,
+    audit,
+    backup,
+    check,
+    databases,
+    demo,
+    evaluate_routing,
+    keys,
+    mcp,
+    search,
+    serve,
+    taxonomy,
+)
 from broker.cli.output import plain
 from broker.errors import BrokerError
 
@@ -19,10 +33,16 @@ evaluate = typer.Typer(help="Measure the broker on data with known answers.", no
 app.add_typer(demo.commands)
 app.add_typer(serve.commands)
 app.add_typer(search.commands)
+app.add_typer(add.commands)
+app.add_typer(check.commands)
+app.add_typer(apply.commands)
 app.add_typer(databases.commands)
+app.add_typer(audit.commands)
 app.add_typer(backup.commands)
+app.add_typer(mcp.commands)
 app.add_typer(taxonomy.commands, name="taxonomy")
 app.add_typer(keys.commands, name="keys")
+evaluate.add_typer(evaluate_routing.commands)
 app.add_typer(evaluate, name="evaluate")
 
 

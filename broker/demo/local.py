@@ -15,16 +15,17 @@ from broker.client import Client
 from broker.demo import engines
 from broker.demo.engines import Engine, Engines
 from broker.server import app
-from broker.server.pages.session import sign_in_link
+from broker.service.broker import Broker
 from broker.settings import Settings
+from broker.store import samples
+from probes.records import Sample
 
 
 @dataclass(frozen=True)
 class LocalBroker:
     client: Client
     admin_token: str
-    #: Signs a browser in as the admin, for a few minutes from the start.
-    sign_in_link: str
+    broker: Broker
     served: Engines
 
     def add(self, engines: Mapping[str, Engine], sample: int) -> list[Job]:
@@ -32,6 +33,12 @@ class LocalBroker:
         self.served.engines.update(engines)
         sampling = {"documents": sample}
         return [self.client.add(self.served.registration(n, sampling=sampling)) for n in engines]
+
+    def samples(self) -> dict[str, Sample]:
+        with self.broker.store.reading() as sql:
+            return {
+                name: found for name in self.served.engines if (found := samples.get(sql, name))
+            }
 
 
 @contextmanager
@@ -53,4 +60,4 @@ def local_broker(
         served = stack.enter_context(in_background(engines.serving({}, middlewares)))
         broker, url = stack.enter_context(in_background(app.serving(settings)))
         client = stack.enter_context(Client(url, token))
-        yield LocalBroker(client, token, sign_in_link(broker, url), served)
+        yield LocalBroker(client, token, broker, served)
