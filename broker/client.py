@@ -10,14 +10,16 @@ import httpx2
 import msgspec
 
 from broker.api.databases import Database, Databases, Explanation, Pin, Reclassification
+from broker.api.discovery import Check, Found, Lead, Plan
 from broker.api.jobs import Accepted, Job
 from broker.api.keys import IssuedKey, Key, Keys
-from broker.api.search import Results, Route, RouteRequest, SearchRequest
-from broker.api.status import Problem
+from broker.api.search import Hit, Results, Route, RouteRequest, SearchRequest, Update
+from broker.api.status import Problem, Readiness
 from broker.api.taxonomy import Renaming, TopicDetail, Topics
 from broker.errors import BrokerError, InvalidInputError, UnavailableError
 from broker.registration import Registration
 from broker.settings import Settings, is_loopback, load_settings
+from probes.discovery.records import Trial
 
 T = TypeVar("T")
 
@@ -44,11 +46,16 @@ class Client:
         )
 
     @classmethod
-    def from_settings(cls, settings: Settings | None = None) -> Self:
-        """For the server at TOPICBROKER_URL, or else the local one."""
+    def from_settings(cls, settings: Settings | None = None, *, admin: bool = True) -> Self:
+        """For the server at TOPICBROKER_URL, or else the local one.
+
+        It sends TOPICBROKER_KEY or, failing that and if `admin`, the admin token.
+        """
         settings = settings or load_settings()
         url = settings.url or f"http://127.0.0.1:{settings.port}"
-        token = settings.key or settings.admin_token
+        if settings.key or not admin:
+            return cls(url, settings.key)
+        token = settings.admin_token
         # The data folder's token belongs to the server that these settings would start.
         is_own = _is_local(url) and urlsplit(url).port == settings.port
         if not token and is_own and settings.token_file.is_file():
@@ -59,11 +66,33 @@ class Client:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._http.close()
 
     def search(self, request: SearchRequest | str) -> Results:
-        query = SearchRequest(q=request) if isinstance(request, str) else request
-        return self.call("GET", "/v1/search", Results, query=query)
+        return self.call("GET", "/v1/search", Results, query=_search_request(request))
+
+    def hits(self, request: SearchRequest | str) -> Iterator[Hit]:
+        """The hits of every page. A page is fetched when the one before is used up."""
+        request = _search_request(request)
+        results = self.search(request)
+        yield from results.hits
+        while results.next:
+            results = self.search(msgspec.structs.replace(request, cursor=results.next))
+            yield from results.hits
+
+    def stream(self, request: SearchRequest | str) -> Iterator[Update]:
+        """The ranking so far as databases answer. The last update's event is `done`."""
+        parameters = _parameters(_search_request(request))
+        with self._connected(), self._http.sse("/v1/search/stream", params=parameters) as events:
+            _raise_problem(events.response)
+            for event in events:
+                yield msgspec.json.decode(event.data, type=Update)
+                if event.event == "done":
+                    return
+        raise UnavailableError(f"{self.url} ended the stream before the search was done.")
 
     def route(self, request: RouteRequest | str) -> Route:
         query = RouteRequest(q=request) if isinstance(request, str) else request
@@ -71,6 +100,15 @@ class Client:
 
     def add(self, registration: Registration | Mapping[str, Any]) -> Job:
         return self._job("POST", "/v1/databases", body=registration)
+
+    def discover(self, url: str, settings: Mapping[str, Any] | None = None) -> Found:
+        return self.call("POST", "/v1/discover", Found, body=Lead(url, dict(settings or {})))
+
+    def check(self, registration: Registration, word: str | None = None) -> Trial:
+        return self.call("POST", "/v1/check", Trial, body=Check(registration, word))
+
+    def plan(self, registration: Registration) -> Plan:
+        return self.call("POST", "/v1/plan", Plan, body=registration)
 
     def change(self, name: str, patch: Mapping[str, Any]) -> Job:
         return self._job("PATCH", f"/v1/databases/{segment(name)}", body=patch)
@@ -131,6 +169,9 @@ class Client:
     def revoke_key(self, name: str) -> None:
         self.send("DELETE", f"/v1/keys/{segment(name)}")
 
+    def readiness(self) -> Readiness:
+        return self.call("GET", "/readyz", Readiness)
+
     def job(self, id: str) -> Job:
         return self.call("GET", f"/v1/jobs/{segment(id)}", Job)
 
@@ -162,17 +203,15 @@ class Client:
         media_type: str = "application/json",
     ) -> bytes:
         """Any endpoint. `query` and `body` are Structs or mappings; `body` may also be bytes."""
-        values = msgspec.to_builtins(query or {})
         with self._connected():
             reply = self._http.request(
                 method,
                 path,
-                params={name: value for name, value in values.items() if value is not None},
+                params=_parameters(query),
                 content=body if isinstance(body, bytes | None) else msgspec.json.encode(body),
                 headers={} if body is None else {"Content-Type": media_type},
             )
-        if not reply.is_success:
-            raise _ERRORS.get(reply.status_code, BrokerError)(_detail(reply))
+        _raise_problem(reply)
         return reply.content
 
     def _job(self, method: str, path: str, **request: Any) -> Job:
@@ -192,15 +231,30 @@ class Client:
 
 
 def segment(name: str) -> str:
-    return quote(name, safe="")
+    """A name as one step of a path, in which a bare `..` would lead elsewhere."""
+    return quote(name, safe="").replace(".", "%2E")
 
 
 def _is_local(url: str) -> bool:
     return is_loopback(urlsplit(url).hostname or "")
 
 
+def _search_request(request: SearchRequest | str) -> SearchRequest:
+    return SearchRequest(q=request) if isinstance(request, str) else request
+
+
+def _parameters(query: object) -> dict[str, Any]:
+    values = msgspec.to_builtins(query or {})
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _raise_problem(reply: httpx2.Response) -> None:
+    if not reply.is_success:
+        raise _ERRORS.get(reply.status_code, BrokerError)(_detail(reply))
+
+
 def _detail(reply: httpx2.Response) -> str:
     try:
-        return msgspec.json.decode(reply.content, type=Problem).detail
+        return msgspec.json.decode(reply.read(), type=Problem).detail
     except msgspec.DecodeError:
         return f"{reply.url.host} answered {reply.status_code} {reply.reason_phrase}."

@@ -48,6 +48,9 @@ class Asking(Struct, frozen=True):
 
 @pages.get("/")
 async def search(call: Call, query: Asking) -> web.StreamResponse:
+    if call.request.query.get("format") == "json":  # SearXNG answers at its root too
+        target = f"/search?{call.request.rel_url.raw_query_string}"
+        return web.Response(status=307, headers={"Location": target})
     view = call.view
     if not (query.q.strip() and view.databases):
         return page(call, "front.html", sizes=view.sizes, outline=Outline.of(view))
