@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+from contextlib import suppress
 
 import uvloop
 
@@ -12,6 +13,8 @@ from broker.service.broker import running
 from broker.settings import Settings
 
 log = logging.getLogger(__name__)
+
+SIGN_OF_LIFE_SECONDS = 5
 
 
 def serve(settings: Settings, work: bool = True, processes: int = 1) -> None:
@@ -31,7 +34,11 @@ def work(settings: Settings) -> None:
         stopped = stop_signal()
         async with running(settings):
             log.info("waiting for jobs")
-            await stopped.wait()
+            while not stopped.is_set():
+                with suppress(OSError):  # it has no port, so a health check looks at this file
+                    (settings.data / "worker-alive").touch()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stopped.wait(), SIGN_OF_LIFE_SECONDS)
 
     configure_logs(settings.log_format)
     uvloop.run(main())

@@ -69,7 +69,7 @@ async def running(
             else None
         )
         remotes = await stack.enter_async_context(
-            Remotes(secrets_folder=settings.secrets_folder, redis=redis)
+            Remotes(secrets_folder=settings.secrets_folder, redis=redis, processes=processes)
         )
         broker = Broker(settings, store, Cache(redis, stored.id), remotes, stored.secret.encode())
         stack.push_async_callback(broker.jobs.close)

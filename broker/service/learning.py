@@ -116,6 +116,7 @@ class Learning:
         """Sample a database and store the result. Return the error, if there was one."""
         while entry := await self._store.read(databases.find, name):
             outcome: Sample | str
+            started = time.time()
             try:
                 outcome = await self._draw_sample(entry, report)
             except RemoteError as error:
@@ -125,7 +126,7 @@ class Learning:
             except Exception:
                 log.exception("sampling failed", extra={"database": name})
                 outcome = f"database '{name}': an unexpected error; the worker's log has it."
-            if await run.write(_record, entry, outcome):
+            if await run.write(_record, entry, started, outcome):
                 return outcome if isinstance(outcome, str) else None
         return None
 
@@ -150,11 +151,13 @@ class Learning:
         )
 
 
-def _record(sql: Connection, sampled: Entry, outcome: Sample | str) -> bool:
+def _record(sql: Connection, sampled: Entry, started: float, outcome: Sample | str) -> bool:
     """Store how sampling ended, unless the database was changed or replaced meanwhile."""
     name, entry = sampled.name, databases.find(sql, sampled.name)
     if not entry or (entry.id, entry.generation) != (sampled.id, sampled.generation):
         return False
+    if entry.status != "sampling" and (entry.sampled_at or 0) > started:
+        return True  # a sampling that began later has ended sooner
     if isinstance(outcome, Sample):
         samples.put(sql, name, outcome)
         databases.change(
@@ -165,7 +168,7 @@ def _record(sql: Connection, sampled: Entry, outcome: Sample | str) -> bool:
             size=outcome.size.count,
             size_kind=outcome.size.kind,
             sampled_documents=len(outcome.documents),
-            sampled_at=time.time(),
+            sampled_at=started,
             tried_at=time.time(),
         )
         jobs.request_rebuild(sql)

@@ -26,7 +26,7 @@ class Registry:
         self._states, self._jobs, self._remotes = states, jobs, remotes
 
     async def add(self, registration: Registration) -> Accepted:
-        return await self._jobs.submit(_add, self._checked(registration))
+        return await self._jobs.submit(_add, self.checked(registration))
 
     async def change(self, name: str, patch: Mapping[str, Any]) -> Accepted:
         """Apply a JSON merge patch (RFC 7396) to a registration."""
@@ -61,13 +61,13 @@ class Registry:
         def step(sql: Connection) -> Job:
             entry = databases.get(sql, name)
             old = entry.registration
-            return _change(sql, entry, self._checked(edit(old), old))
+            return _change(sql, entry, self.checked(edit(old), old))
 
         accepted = await self._jobs.submit(step)
         await self._states.changed()
         return accepted
 
-    def _checked(self, registration: Registration, old: Registration | None = None) -> Registration:
+    def checked(self, registration: Registration, old: Registration | None = None) -> Registration:
         """The registration with its categories as ids, which outlast paths."""
         try:
             self._remotes.check(registration)
@@ -101,7 +101,7 @@ def _change(sql: Connection, entry: databases.Entry, new: Registration) -> Job:
         raise InvalidInputError("a database keeps its name. Remove it, and add it under another.")
     databases.change(sql, name, registration=new)
     deployment.advance(sql)
-    is_moved = _way_to_reach(new) != _way_to_reach(old)
+    is_moved = way_to_reach(new) != way_to_reach(old)
     if not is_moved and entry.status != "failed":
         return jobs.await_rebuild(sql, jobs.add(sql, "change", database=name).id)
     if old.restricted and not new.restricted:
@@ -133,7 +133,7 @@ def _reclassify(sql: Connection, order: Reclassification) -> Job:
     return jobs.add(sql, RECLASSIFY, order)
 
 
-def _way_to_reach(registration: Registration) -> list[object]:
+def way_to_reach(registration: Registration) -> list[object]:
     """The settings on which a sample depends."""
     return [getattr(registration, name) for name in Source.__struct_fields__ if name != "limits"]
 

@@ -1,7 +1,7 @@
 """Registrations, and how far each has come."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
@@ -59,7 +59,7 @@ def remove(sql: Connection, name: str) -> None:
 
 
 def find(sql: Connection, name: str) -> Entry | None:
-    return next(iter(list(_entries(sql, databases.c.name == name))), None)
+    return next(iter(_entries(sql, databases.c.name == name)), None)
 
 
 def get(sql: Connection, name: str) -> Entry:
@@ -72,12 +72,12 @@ def unknown(name: str) -> NotFoundError:
     return NotFoundError(f"there is no database '{name}'. `topicbroker list` shows them all.")
 
 
-def every(sql: Connection, after: str | None = None) -> Iterator[Entry]:
+def every(sql: Connection, after: str | None = None) -> list[Entry]:
     return _entries(sql, *([databases.c.name > after] if after else []))
 
 
 def due_for_refresh(sql: Connection, tried_before: float) -> list[Entry]:
-    return list(_entries(sql, databases.c.status == "ready", databases.c.tried_at < tried_before))
+    return _entries(sql, databases.c.status == "ready", databases.c.tried_at < tried_before)
 
 
 def mark_classified(sql: Connection, names: Collection[str]) -> None:
@@ -92,7 +92,9 @@ def fail_classifying(sql: Connection, error: str) -> None:
     sql.execute(waiting, {"status": "failed", "error": error})
 
 
-def _entries(sql: Connection, *conditions: ColumnElement[bool]) -> Iterator[Entry]:
+def _entries(sql: Connection, *conditions: ColumnElement[bool]) -> list[Entry]:
     query = select(databases).where(*conditions).order_by(databases.c.name)
-    for name, id, registration, *rest in sql.execute(query).all():
-        yield Entry(name, id, _REGISTRATION.decode(registration), *rest)
+    return [
+        Entry(name, id, _REGISTRATION.decode(registration), *rest)
+        for name, id, registration, *rest in sql.execute(query)
+    ]

@@ -5,7 +5,18 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, and_, case, delete, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    and_,
+    case,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from broker.api.jobs import Job
 from broker.errors import NotFoundError
@@ -48,6 +59,11 @@ def get(sql: Connection, id: str) -> Job:
     if row := sql.execute(query.where(jobs.c.id == id)).first():
         return Job(*row)
     raise NotFoundError(f"there is no job '{id}'. A job goes with its database, or after a week.")
+
+
+def counts(sql: Connection) -> dict[str, int]:
+    rows = sql.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status))
+    return {status: count for status, count in rows}  # noqa: C416
 
 
 def unfinished(sql: Connection, kind: str, database: str) -> Job | None:

@@ -10,9 +10,21 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
 )
 
 metadata = MetaData()
+
+
+class Message(TypeDecorator[str]):
+    """Text that may quote a database, and so hold characters that SQL engines refuse."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\0", " ").encode(errors="replace").decode()
+
 
 # One row. Every writer locks it first, so changes take turns on both SQL engines.
 deployment = Table(
@@ -35,7 +47,7 @@ databases = Table(
     # Grows when the way to reach it changes, which voids any sampling under way.
     Column("generation", Integer, nullable=False),
     Column("status", Text, nullable=False),
-    Column("error", Text),
+    Column("error", Message),
     Column("size", BigInteger),
     Column("size_kind", Text),
     Column("sampled_documents", Integer, nullable=False),
@@ -86,7 +98,7 @@ jobs = Table(
     Column("database", Text, ForeignKey("databases.name", ondelete="CASCADE"), index=True),
     Column("status", Text, nullable=False, index=True),
     Column("progress", Double, nullable=False),
-    Column("error", Text),
+    Column("error", Message),
     # The run that holds the job. Only that run may store its results.
     Column("claim", Text),
     Column("attempts", Integer, nullable=False),

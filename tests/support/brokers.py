@@ -19,7 +19,7 @@ from tests.support.servers import free_port, listens, wait_until
 TOKEN = "the-admin-token-of-the-tests"
 
 SUBJECTS = {
-    "astronomy": "telescope galaxy comet orbit nebula planet eclipse quasar meteor star lunar solar",
+    "astronomy": "telescope galaxy comet orbit nebula planet eclipse quasar meteor star lunar sun",
     "cooking": "recipe oven garlic simmer pastry butter sauce flour roast onion saucepan dough",
     "law": "court statute verdict appeal plaintiff contract judge tort witness jury clause lawsuit",
     "sailing": "mast harbour keel rudder regatta anchor tide spinnaker hull mooring jib knots",

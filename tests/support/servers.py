@@ -58,10 +58,10 @@ class RedisServer:
 class PostgresServer:
     def __init__(self):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        initdb = shutil.which("initdb") or (debian and debian[-1])
+        initdb = debian[-1] if debian else shutil.which("initdb")
         if not initdb:
             pytest.skip("PostgreSQL's initdb is not installed")
-        self.programs, self.port, self.databases = Path(initdb).parent, free_port(), 0
+        self.programs, self.port, self.databases = Path(initdb).resolve().parent, free_port(), 0
         self.folder = tempfile.mkdtemp(prefix="topicbroker-postgres-")
         self.user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         if self.user:

@@ -1,0 +1,25 @@
+import asyncio
+
+from broker.demo.engines import Engine
+from tests.support.brokers import broker_api, documents
+
+ONE_SECOND = 1 / 86_400
+
+
+async def eventually(api, condition):
+    while not condition(database := await api.get("/v1/databases/law")):  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    return database
+
+
+async def test_samples_are_refreshed_and_a_failed_refresh_keeps_the_last(tmp_path, engines):
+    async with broker_api(tmp_path, refresh_days=ONE_SECOND) as api:
+        await api.register(engines.registration("law"))
+
+        engines.engines["law"] = Engine(documents("law", 75))
+        await eventually(api, lambda database: database["size"] == 75)
+
+        del engines.engines["law"]
+        database = await eventually(api, lambda database: database["error"])
+        assert (database["status"], database["size"]) == ("ready", 75)
+        assert (await api.get("/v1/route", q="verdict"))["databases"][0]["name"] == "law"
