@@ -9,6 +9,8 @@ from broker.store import deployment
 
 api = Endpoints()
 
+LONGEST_LAG_SECONDS = 60
+
 
 @api.get("/healthz", public=True)
 async def alive(call: Call) -> Liveness:
@@ -20,6 +22,8 @@ async def alive(call: Call) -> Liveness:
 async def ready(call: Call) -> Readiness:
     """Answers 200 while this server should be sent searches."""
     broker = call.broker
+    if broker.states.seconds_behind > LONGEST_LAG_SECONDS:
+        raise UnavailableError("this server cannot load the latest change. Its log says why.")
     try:
         await asyncio.wait_for(broker.store.read(deployment.current), 1)
         sql = True

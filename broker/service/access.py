@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 
 from broker.api.keys import IssuedKey, Key, Keys
@@ -12,14 +13,18 @@ from broker.settings import Settings
 from broker.store import keys
 from broker.store.sql import Store
 from probes.errors import ThrottledError
-from probes.limits import HostLimit, SharedClocks
+from probes.limits import HostLimit
 
 
 class Access:
     def __init__(
-        self, settings: Settings, store: Store, states: States, clocks: SharedClocks | None
+        self,
+        settings: Settings,
+        store: Store,
+        states: States,
+        new_limit: Callable[[str], HostLimit],
     ) -> None:
-        self._store, self._states, self._clocks = store, states, clocks
+        self._store, self._states, self._new_limit = store, states, new_limit
         self._admin = hash_of(settings.admin_token or stored_token(settings.token_file))
         self._reading_is_open = settings.reading_is_open
         self._limits: dict[str, HostLimit] = {}
@@ -47,7 +52,7 @@ class Access:
         if not (rate := caller.requests_per_second):
             return
         if not (limit := self._limits.get(caller.name)):
-            limit = self._limits[caller.name] = HostLimit(caller.name, self._clocks)
+            limit = self._limits[caller.name] = self._new_limit(caller.name)
         try:
             if not limit.take_leased(1 / rate):
                 await limit.search_turn(1 / rate, 0)

@@ -1,7 +1,8 @@
 """Where the parts of one process are put together, started and stopped."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 from redis.asyncio import Redis
@@ -21,8 +22,11 @@ from broker.store import deployment, jobs
 from broker.store.cache import Cache
 from broker.store.schema import migrate
 from broker.store.sql import Store
-from probes.limits import SharedClocks
 from probes.remote import Remotes
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 5
 
 
 class Broker:
@@ -35,8 +39,7 @@ class Broker:
         self.compute = compute = Compute()
         self.states = states = States(store, cache, remotes, settings.language)
         self.jobs = jobs = Jobs(store, settings.redis_url, cache.prefix)
-        clocks = SharedClocks(cache.redis) if cache.redis else None
-        self.access = Access(settings, store, states, clocks)
+        self.access = Access(settings, store, states, remotes.new_limit)
         self.learning = Learning(settings, store, states, jobs, remotes, compute)
         self.registry = Registry(states, jobs, remotes)
         self.directory = Directory(store, states)
@@ -75,13 +78,13 @@ async def running(
         stack.push_async_callback(broker.jobs.close)
         stack.callback(broker.compute.stop)
         snapshot = (await broker.states.refresh()).snapshot
-        duties = [broker.states.follow()]
+        duties: list[Callable[[], Awaitable[None]]] = [broker.states.follow]
         if work:
             if snapshot.version and snapshot.recipe != settings.recipe:
                 await store.write(jobs.request_rebuild)
-            duties += [broker.jobs.work(), broker.learning.keep_fresh()]
+            duties += [broker.jobs.work, broker.learning.keep_fresh]
         for duty in duties:
-            stack.push_async_callback(_end, asyncio.create_task(duty))
+            stack.push_async_callback(_end, asyncio.create_task(_keep_at(duty)))
         yield broker
 
 
@@ -93,8 +96,15 @@ def _redis(url: str) -> Redis:
     return redis
 
 
+async def _keep_at(duty: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await duty()
+        except Exception:
+            log.exception("a background duty failed; starting it again")
+        await asyncio.sleep(RESTART_SECONDS)
+
+
 async def _end(duty: asyncio.Task[None]) -> None:
     duty.cancel()
     await asyncio.wait([duty])
-    if not duty.cancelled():
-        duty.result()

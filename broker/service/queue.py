@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 
 from redis import RedisError
 from taskiq import AsyncBroker, InMemoryBroker
@@ -19,7 +19,9 @@ RECONNECT_SECONDS = 1.0
 class Queue:
     """Delivery is not assured: workers also look in SQL for jobs that it has lost."""
 
-    def __init__(self, redis_url: str | None, name: str, run: Callable[[str], Awaitable[None]]):
+    def __init__(
+        self, redis_url: str | None, name: str, run: Callable[[str], Coroutine[None, None, None]]
+    ):
         self._broker: AsyncBroker = (
             ListQueueBroker(redis_url, queue_name=name, socket_timeout=None)
             if redis_url
@@ -27,7 +29,8 @@ class Queue:
         )
 
         async def run_job(job: str) -> None:
-            await run(job)
+            # In a task of its own, since taskiq logs a cancelled job as a failed one.
+            await asyncio.wait([asyncio.create_task(run(job))])
 
         self._task = self._broker.register_task(run_job, task_name="run_job")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -48,16 +49,24 @@ class States:
         self._store, self._cache, self._remotes = store, cache, remotes
         self._loading = asyncio.Lock()
         self.current = State(-1, Snapshot.empty(language), {}, {})
+        self._behind_since: float | None = None
+
+    @property
+    def seconds_behind(self) -> float:
+        """How long this process has known of a change that it does not serve yet."""
+        return time.monotonic() - self._behind_since if self._behind_since else 0.0
 
     async def refresh(self) -> State:
         """Catch up with the store."""
         async with self._loading:
             stored = await self._store.read(deployment.current)
             if stored.revision != self.current.revision:
+                self._behind_since = self._behind_since or time.monotonic()
                 version = stored.snapshot_version
                 is_new = version != self.current.snapshot.version
                 cached = await self._cache.database_categories(version) if is_new else None
                 self.current = await self._store.read(self._load, {version: cached})
+                self._behind_since = None
                 self._remotes.keep_only(self.current.entries)
         return self.current
 

@@ -31,7 +31,7 @@ def output(server, *arguments):
 
 
 def test_list_has_a_table_for_people_and_json_for_scripts(server):
-    assert ["law", "json", "ready", "60"] in [
+    assert ["law", "json", "ready", "~60"] in [
         line.split()[:4] for line in output(server, "list").splitlines()
     ]
     listed = json.loads(output(server, "list", "--json"))["databases"]

@@ -1,6 +1,7 @@
 import asyncio
 
 from broker.demo.engines import Engine
+from broker.store import deployment
 from tests.support.brokers import broker_api, documents
 
 ONE_SECOND = 1 / 86_400
@@ -23,3 +24,14 @@ async def test_samples_are_refreshed_and_a_failed_refresh_keeps_the_last(tmp_pat
         database = await eventually(api, lambda database: database["error"])
         assert (database["status"], database["size"]) == ("ready", 75)
         assert (await api.get("/v1/route", q="verdict"))["databases"][0]["name"] == "law"
+
+
+async def test_server_that_cannot_catch_up_is_alive_but_not_ready(api, monkeypatch):
+    monkeypatch.setattr("broker.server.status.LONGEST_LAG_SECONDS", 0)
+    assert (await api.send("GET", "/readyz")).ok
+
+    await api.broker.store.write(deployment.advance, snapshot=True)  # one without its parts
+
+    while (await api.send("GET", "/readyz")).ok:  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    assert (await api.send("GET", "/healthz")).ok
