@@ -117,7 +117,8 @@ class HostLimit:
 
     async def _book(self, cost: float, tolerance: float, longest: float) -> float:
         """The wait for the next turn, which is booked unless the wait exceeds `longest`."""
-        wait = self._shared and await self._shared.book(self._host, cost, tolerance, longest)
+        shared = self._shared
+        wait = await shared.book(self._host, cost, tolerance, longest) if shared else None
         now = time.monotonic()
         # Kept even beside Redis, to take over from it without a fresh burst.
         clock = max(self._clock, now)

@@ -168,6 +168,14 @@ class Remotes:
         """Raise MisconfiguredError if the source cannot work. Contacts nobody."""
         self._channel(dialect_for(source).source)
 
+    def healths(self) -> dict[str, Health]:
+        """The health of each database that this process has talked to."""
+        return {name: remote.health for name, remote in self._remotes.items()}
+
+    def new_limit(self, name: str) -> HostLimit:
+        """A rate limit that holds across all the processes that make one of this name."""
+        return HostLimit(name, self._clocks, self._processes)
+
     def keep_only(self, names: Collection[str]) -> None:
         for name in self._remotes.keys() - set(names):
             self._remotes.pop(name).close()
@@ -197,7 +205,7 @@ class Remotes:
     def _limit(self, channel: Channel) -> HostLimit:
         host = channel.origin.host_port_subcomponent or ""
         if host not in self._limits:
-            self._limits[host] = HostLimit(host, self._clocks, self._processes)
+            self._limits[host] = self.new_limit(host)
         return self._limits[host]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
-from probes.errors import EmptyDatabaseError, RemoteError
+from probes.errors import EmptyDatabaseError, MalformedReplyError, RemoteError
 from probes.sampling.survey import Survey
 
 ENGLISH = """new use data time year system the support information report library company study
@@ -17,7 +17,7 @@ système sistema система 系统 システム نظام 1 2 10 a"""
 #: An engine that takes any word of a query is tried with this many at once.
 WORDS_AT_ONCE = 40
 #: It then gets single words too, in case it wants all words after all.
-SINGLE_WORDS_AFTER_BATCHES = 12
+SINGLE_WORDS_AFTER_BATCHES = 30
 
 
 async def find_first_words(survey: Survey, hints: Sequence[str], limit: int) -> tuple[str, ...]:
@@ -32,16 +32,26 @@ async def find_first_words(survey: Survey, hints: Sequence[str], limit: int) -> 
         words = tuple(dict.fromkeys([*given, *english, *hints, *OTHER_LANGUAGES.split()]))
         batches = [words[i : i + WORDS_AT_ONCE] for i in range(0, len(words), WORDS_AT_ONCE)]
         for batch in batches[: survey.interview.requests_left // 2 + 1]:
-            if not (page := await survey.page(batch, limit)):
+            if (found := await _finds(survey, batch, limit)) is None:
                 break
-            if page.documents:
+            if found:
                 return batch
         else:
             del singles[len(given) + SINGLE_WORDS_AFTER_BATCHES :]
     for single in singles:
-        if (page := await survey.page(single, limit)) and page.documents:
+        if await _finds(survey, single, limit):
             return single
     raise _no_documents(survey)
+
+
+async def _finds(survey: Survey, words: tuple[str, ...], limit: int) -> bool | None:
+    """Whether the words find a document; None if the query fails."""
+    if page := await survey.page(words, limit):
+        return bool(page.documents)
+    # With wrong fields, the queries that do match are the ones that fail.
+    if isinstance(error := survey.interview.last_error, MalformedReplyError):
+        raise error
+    return None
 
 
 def _no_documents(survey: Survey) -> RemoteError:

@@ -1,10 +1,9 @@
 """The requests sent to learn about one database: their budget and their retries."""
 
 import asyncio
-from collections.abc import Callable
 from typing import TypeVar
 
-from probes.dialects.base import Reply, Request, Shortcut
+from probes.dialects.base import Shortcut
 from probes.errors import (
     MisconfiguredError,
     OversizedReplyError,
@@ -18,9 +17,10 @@ from probes.remote import Remote
 
 T = TypeVar("T")
 
-#: Failures in a row that end the interview, before the database has first answered and after.
-FAILURES_AT_FIRST = 3
-FAILURES_LATER = 6
+ATTEMPTS = 2
+#: Failures in a row that end the interview: fewer while the database may not be there at all.
+MOST_FAILURES = 6
+MOST_FAILURES_UNANSWERED = 3
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_PAUSE = 300.0
 
@@ -38,21 +38,20 @@ class Interview:
 
     async def page(self, query: Query) -> Page | None:
         """The query's page; None if this query keeps failing or no request is left."""
-        attempts = 2
+        attempts = ATTEMPTS
         while attempts and self.requests_left > 0:
+            await self._take_turn()
             try:
-                page = await self._send(*self.remote.asking(query))
-            except ThrottledError:
-                continue
-            except RejectedQueryError as error:
-                self.last_error = error
-                return None
+                page = await self.remote.ask(*self.remote.asking(query))
             except RemoteError as error:
-                await self._recover(error)
+                self._note(error)
                 if isinstance(error, OversizedReplyError):
                     self.page_size = max(query.limit // 4, 1)
+                if isinstance(error, RejectedQueryError | OversizedReplyError):
                     return None
-                attempts -= 1
+                if not isinstance(error, ThrottledError):
+                    attempts -= 1
+                    await asyncio.sleep(FIRST_RETRY_SECONDS * 2 ** (self._failures - 1))
             else:
                 self.answered, self._failures = True, 0
                 return page
@@ -61,34 +60,41 @@ class Interview:
     async def shortcut(self, shortcut: Shortcut[T] | None) -> T | None:
         """The shortcut's answer; None if the engine lacks it, or denies it to these credentials."""
         while shortcut and self.requests_left > 1:  # the last is kept for a plain search
+            await self._take_turn()
             try:
-                return await self._send(*shortcut)
-            except ThrottledError:
-                continue
+                answer = await self.remote.ask(*shortcut)
+            except ThrottledError as error:
+                self._note(error)
             except RemoteError:
                 break
+            else:
+                self._failures = 0
+                return answer
         return None
 
-    async def _send(self, request: Request, parse: Callable[[Reply], T]) -> T:
+    async def _take_turn(self) -> None:
         while pause := self.remote.pause_left():
             if pause > LONGEST_PAUSE:
-                raise RemoteError(
+                raise ThrottledError(
                     f"the database asked to be left alone for {pause / 60:.0f} minutes. "
                     "Sample it again after that."
                 )
             await asyncio.sleep(pause)
         self.requests, self.requests_left = self.requests + 1, self.requests_left - 1
-        try:
-            return await self.remote.ask(request, parse)
-        except ThrottledError as error:
-            self.last_error, self._failures = error, self._failures + 1
-            if self._failures >= FAILURES_LATER:
-                raise RemoteError(str(error)) from None
-            raise
 
-    async def _recover(self, error: RemoteError) -> None:
-        self.last_error, self._failures = error, self._failures + 1
-        hopeless = not self.answered and isinstance(error, UnauthorizedError | MisconfiguredError)
-        if hopeless or self._failures >= (FAILURES_LATER if self.answered else FAILURES_AT_FIRST):
+    def _note(self, error: RemoteError) -> None:
+        """Raise the error if it is one too many."""
+        self.last_error = error
+        if self.answered and isinstance(error, RejectedQueryError):
+            return
+        self._failures += 1
+        if self.answered or isinstance(
+            error, RejectedQueryError | ThrottledError | OversizedReplyError
+        ):
+            allowed = MOST_FAILURES
+        elif isinstance(error, UnauthorizedError | MisconfiguredError):
+            allowed = 1
+        else:
+            allowed = MOST_FAILURES_UNANSWERED
+        if self._failures >= allowed:
             raise error
-        await asyncio.sleep(FIRST_RETRY_SECONDS * 2 ** (self._failures - 1))

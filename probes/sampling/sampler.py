@@ -91,7 +91,7 @@ class _Sampler:
         return list(survey.documents)
 
     async def _draw_by_searching(self, *, has_enough: bool) -> list[str]:
-        """The ids of a fair draw. After a walk there are none: it leaves its finds in the survey."""
+        """The ids of a fair draw; none after a walk, whose finds are in the survey."""
         survey = self.survey
         glimpse = survey.page_size(math.ceil(self.wanted * GLIMPSE_SHARE))
         known = [survey.word[term] for term, _ in survey.holders.most_common(1)]
