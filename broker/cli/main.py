@@ -13,6 +13,7 @@ from broker.cli import (
     databases,
     demo,
     evaluate_routing,
+    integrate,
     keys,
     mcp,
     search,
@@ -38,6 +39,7 @@ app.add_typer(check.commands)
 app.add_typer(apply.commands)
 app.add_typer(databases.commands)
 app.add_typer(audit.commands)
+app.add_typer(integrate.commands)
 app.add_typer(backup.commands)
 app.add_typer(mcp.commands)
 app.add_typer(taxonomy.commands, name="taxonomy")

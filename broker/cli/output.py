@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -55,8 +56,9 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
-def follow(client: "Client", job: "Job", doing: str) -> "Job":
-    """Wait for a job, with a progress bar if someone is watching."""
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[float], None]]:
+    """Shows the part that is done, from 0 to 1, if someone is watching."""
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
@@ -64,7 +66,12 @@ def follow(client: "Client", job: "Job", doing: str) -> "Job":
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(escape(plain(doing)), total=1)
-        return client.wait(job, lambda now: bar.update(task, completed=now.progress))
+        yield lambda done: bar.update(task, completed=done)
+
+
+def follow(client: "Client", job: "Job", doing: str) -> "Job":
+    with progress_bar(doing) as progress:
+        return client.wait(job, lambda now: progress(now.progress))
 
 
 def finish(client: "Client", job: "Job", doing: str, wait: bool, as_json: bool) -> None:

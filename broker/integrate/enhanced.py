@@ -1,14 +1,40 @@
-"""The enhanced algorithm (Eq. 5), with the trust in source categories estimated from the data."""
+"""The enhanced algorithm (Eq. 5), with the trust in source categories estimated from the data.
+
+Pr(C | S) has two sources: what the name of S suggests, and where the other items of S seem to
+belong. Each is trusted as far as it predicts an item's own text, which it has not seen. Labels that
+are shuffled, or unrelated to the master, predict nothing, and so fade out.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from broker.arrays import Floats, Ints
 
-#: Stands for "no source category" among the numbered ones.
+#: Stands for "no category" among numbered ones.
 NONE = -1
-TRUSTS = np.linspace(0, 0.95, 20)
+#: The powers tried for what a name suggests.
+NAME_TRUSTS = np.array([0, 0.25, 0.5, 1, 1.5], np.float32)
+#: The part of a category that may go against its name, however well the name is trusted.
+NAME_DOUBT = 0.05
+#: The values tried for how many items' votes a name counts for.
+CONCENTRATIONS = (1, 3, 10, 30, 100, 1e3, 1e6)
+#: Eq. 5 takes an item's text to be independent of its source category. Items of one category
+#: share words, and so errors, which would count twice at a power of 1.
+PRIOR_POWER = 0.8
+MIXTURE_STEPS = 20
+
+
+class Priors(NamedTuple):
+    #: Pr(C | S) for each item, from the name of S alone.
+    by_name: Floats
+    #: Pr(C | S) for each item, from the name and the other items of S.
+    by_all: Floats
+    #: For each item: the power given to the name, and the other items' part in `by_all`.
+    name_trust: Floats
+    vote_trust: Floats
 
 
 def numbered(names: Sequence[str | None]) -> tuple[list[str], Ints]:
@@ -19,19 +45,66 @@ def numbered(names: Sequence[str | None]) -> tuple[list[str], Ints]:
 
 def enhance(posteriors: Floats, own_categories: Sequence[str | None]) -> Floats:
     """Turn Pr(C | d) into Pr(C | d, S), for rows of calibrated posteriors that sum to one."""
-    _, sources = numbered(own_categories)
-    enhanced = posteriors.copy()
+    names, sources = numbered(own_categories)
+    if len(set(sources.tolist())) < 2:
+        return posteriors
     overall = posteriors.mean(axis=0) + 1e-9
-    for source in range(sources.max(initial=NONE) + 1):
-        members = sources == source
-        own = current = posteriors[members]
-        if len(own) < 2:
-            continue
-        for _ in range(5):
-            lift = (current.sum(axis=0) - current + overall) / len(own) / overall
-            fit = (own * lift).sum(axis=1)
-            trust = TRUSTS[np.log(1 + np.outer(TRUSTS, fit - 1)).sum(axis=1).argmax()]
-            current = own * (1 - trust + trust * lift)
-            current /= current.sum(axis=1, keepdims=True)
-        enhanced[members] = current
-    return enhanced
+    unnamed = np.zeros((len(names), len(overall)), np.float32)
+    priors = source_priors(normalised(posteriors / overall), sources, overall, unnamed)
+    return normalised(posteriors * (priors.by_all / overall) ** PRIOR_POWER)
+
+
+def source_priors(likelihoods: Floats, sources: Ints, overall: Floats, names: Floats) -> Priors:
+    """Estimate Pr(C | S).
+
+    `likelihoods[d, c]` is proportional to Pr(d | C), `overall` is Pr(C) in the whole source, and
+    `names[s, c]` is the log-likelihood of the name of source category `s`.
+    """
+    # A last, empty category serves the items that have NONE.
+    names = np.vstack([names, np.zeros_like(overall)])
+    labelled = np.flatnonzero(sources != NONE)
+    members = csr_array(
+        (np.ones(len(labelled), np.float32), (sources[labelled], labelled)),
+        shape=(len(names), len(sources)),
+    )
+    suggested, name_trust = _from_names(likelihoods, sources, overall, names, members)
+    by_name = suggested[sources]
+    votes = normalised(likelihoods * by_name)
+    others = np.maximum((members @ votes)[sources] - votes, 0)
+    voters = others.sum(axis=1)
+    fit_of_votes, fit_of_name = _fit(likelihoods, others), _fit(likelihoods, by_name)
+    concentration = max(
+        CONCENTRATIONS,
+        key=lambda weight: np.log((fit_of_votes + weight * fit_of_name) / (voters + weight)).sum(),
+    )
+    by_all = normalised(others + concentration * by_name)
+    return Priors(by_name, by_all, name_trust[sources], voters / (voters + concentration))
+
+
+def _from_names(
+    likelihoods: Floats, sources: Ints, overall: Floats, names: Floats, members: csr_array
+) -> tuple[Floats, Floats]:
+    """What each name suggests, and its trust: its own if it has many items, else the catalog's."""
+    suggestions = softmax(np.log(overall) + NAME_TRUSTS[:, None, None] * names)
+    suggestions = (1 - NAME_DOUBT) * suggestions + NAME_DOUBT * overall
+    evidence = np.stack([members @ np.log(_fit(likelihoods, s[sources])) for s in suggestions], 1)
+    trusts = softmax(evidence)
+    for _ in range(MIXTURE_STEPS):
+        trusts = softmax(evidence + np.log(trusts.mean(axis=0) + 1e-4))
+    return np.einsum("st,tsc->sc", trusts, suggestions), trusts @ NAME_TRUSTS
+
+
+def _fit(likelihoods: Floats, priors: Floats) -> Floats:
+    """Pr(d | S), the denominator of Eq. 5."""
+    fits: Floats = np.einsum("dc,dc->d", likelihoods, priors)
+    return fits
+
+
+def normalised(weights: Floats) -> Floats:
+    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def softmax(scores: Floats) -> Floats:
+    # The floor keeps denormal numbers, which are very slow, out of all that follows.
+    return normalised(np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -30)))

@@ -9,6 +9,7 @@ from yarl import URL
 
 from broker.errors import UnavailableError
 from broker.server import (
+    catalogs,
     databases,
     discovery,
     keys,
@@ -21,6 +22,7 @@ from broker.server import (
     taxonomy,
 )
 from broker.server.gate import Gate
+from broker.server.pages.rendering import missing_page
 from broker.server.pages.site import PAGES
 from broker.server.problems import problem
 from broker.service.broker import Broker, running
@@ -31,6 +33,7 @@ ENDPOINTS = [
     *databases.api,
     *discovery.api,
     *taxonomy.api,
+    *catalogs.api,
     *keys.api,
     *status.api,
     *metrics.api,
@@ -55,7 +58,10 @@ def create_app(broker: Broker) -> web.Application:
 async def _routing_problems(request: web.Request, handler: Handler) -> web.StreamResponse:
     if not (error := request.match_info.http_exception):
         return await handler(request)
-    response = problem(error.status, f"there is no {request.method} here. See /openapi.json.")
+    if "text/html" in request.headers.get("Accept", ""):
+        response = missing_page(error.status)
+    else:
+        response = problem(error.status, f"there is no {request.method} here. See /openapi.json.")
     if allowed := error.headers.get("Allow"):
         response.headers["Allow"] = allowed
     return response

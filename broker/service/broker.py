@@ -9,6 +9,7 @@ from redis.asyncio import Redis
 
 from broker.errors import InvalidInputError
 from broker.service.access import Access
+from broker.service.catalogs import Catalogs
 from broker.service.compute import Compute
 from broker.service.directory import Directory
 from broker.service.federation import Federation
@@ -44,6 +45,7 @@ class Broker:
         self.registry = Registry(states, jobs, remotes)
         self.directory = Directory(store, states)
         self.taxonomies = Taxonomies(settings, states, jobs, compute)
+        self.catalogs = Catalogs(settings, store, states, jobs, compute)
         self.federation = Federation(remotes, cache, settings, secret)
 
 

@@ -18,6 +18,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "catalogs",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Text(), nullable=False),
+        sa.Column("upload", sa.LargeBinary(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=True),
+        sa.Column("summary", sa.LargeBinary(), nullable=True),
+        sa.Column("links", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "databases",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -53,6 +63,23 @@ def upgrade() -> None:
         sa.Column("category", sa.Text(), nullable=False),
         sa.Column("label", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("category"),
+    )
+    op.create_table(
+        "catalog_answers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("item", sa.Text(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["name"], ["catalogs.name"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("name", "item"),
+    )
+    op.create_table(
+        "catalog_parts",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("value", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["name"], ["catalogs.name"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("name", "kind", "number"),
     )
     op.create_table(
         "jobs",

@@ -1,0 +1,106 @@
+"""The paper's two methods from end to end (Figures 1 and 2)."""
+
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from broker.arrays import Floats, Ints
+from broker.integrate.enhanced import NONE, numbered, softmax
+from broker.integrate.features import Vocabulary, describe_as_paper
+from broker.integrate.items import Progress, stage
+from broker.integrate.naive_bayes import NaiveBayes, best_smoothing
+from broker.integrate.options import Options
+from broker.integrate.ranking import MOST_QUESTIONS, Ranking
+from broker.integrate.sections import sections
+from broker.integrate.task import Task
+from broker.integrate.weighting import (
+    best_weight,
+    choices_by_weight,
+    depends_on_weight,
+    enhanced_scores,
+)
+from broker.text import Analyser
+
+#: The most of the master that is left out of training so as to serve as a tune set.
+TUNE_PART = 0.1
+
+
+class Paper:
+    def __init__(
+        self, task: Task, options: Options, analyser: Analyser, progress: Progress
+    ) -> None:
+        self._task, self._options = task, options
+        describe = partial(describe_as_paper, analyser=analyser)
+        vocabulary = Vocabulary(task.master, describe, stage(progress, 0, 0.3))
+        self._source = vstack(vocabulary.count(task.source, np.float32, stage(progress, 0.3, 0.9)))
+        # An item that was trained on is right at weight 0, and would teach nothing about weights.
+        shared = np.random.default_rng(0).permutation(np.flatnonzero(task.twins != NONE))
+        self._shared = shared[: int(TUNE_PART * len(task.labels))]
+        rows = np.setdiff1d(np.arange(len(task.labels)), task.twins[self._shared])
+        data = vocabulary.master[rows], task.labels[rows], len(task.categories), vocabulary.family
+        self._model = NaiveBayes(*data, best_smoothing(*data))
+        self._blocks = task.blocks(np.arange(len(task.sources)))
+        basic = np.concatenate([self._scores(rows).argmax(axis=1) for rows in self._blocks])
+        labelled = task.sources != NONE
+        self._tally = csr_array(
+            (np.ones(labelled.sum()), (task.sources[labelled], basic[labelled])),
+            shape=(len(task.source_categories) + 1, len(task.categories)),
+        )
+
+    def rank(self, answers: Ints, progress: Progress) -> Ranking:
+        ranking = Ranking.empty(self._task)
+        ranking.tuned["smoothing"] = self._model.smoothing
+        enhanced = self._options.method == "enhanced"
+        weights = self._weights(answers, ranking) if enhanced else None
+        for done, rows in enumerate(self._blocks, 1):
+            scores = self._scores(rows)
+            fit = softmax(scores).max(axis=1)
+            if weights is not None:
+                scores = enhanced_scores(scores, self._votes(rows), weights[rows, None])
+            ranking.record(rows, softmax(scores), fit)
+            progress(done / len(self._blocks))
+        return ranking
+
+    def choices(self) -> Ints:
+        """Each source item's category at each of the WEIGHTS."""
+        return np.vstack([choices_by_weight(self._scores(b), self._votes(b)) for b in self._blocks])
+
+    def _weights(self, answers: Ints, ranking: Ranking) -> Floats:
+        """Each item's weight. Notes in `ranking` what was chosen, and what to ask."""
+        task, given = self._task, self._options.weight
+        if given is not None:
+            ranking.tuned["weight"] = given
+            return np.full(len(answers), given)
+        truths = np.full_like(answers, NONE)
+        truths[self._shared] = task.labels[task.twins[self._shared]]
+        truths = np.where(answers == NONE, truths, answers)
+        choices = self.choices()
+        telling = depends_on_weight(choices)
+        tune = telling & (truths != NONE)
+        weight = best_weight(choices[tune], truths[tune])
+        weights = np.full(len(answers), weight)
+        ranking.tuned.update({"tune items": int(tune.sum()), "weight": weight})
+        if self._options.per_section:
+            names, numbers = numbered([*sections(task.source_categories), None])
+            section_of = numbers[task.sources]
+            for section in np.unique(section_of[tune]):
+                within = section_of == section
+                weights[within] = weight = best_weight(
+                    choices[tune & within], truths[tune & within]
+                )
+                ranking.tuned[f"weight for {names[section]}"] = weight
+        unknown = np.flatnonzero(telling & (truths == NONE) & (task.twins == NONE))
+        ranking.questions.extend(
+            np.random.default_rng(0).permutation(unknown)[:MOST_QUESTIONS].tolist()
+        )
+        return weights
+
+    def _scores(self, rows: Ints) -> Floats:
+        return self._model.scores(self._source[rows])
+
+    def _votes(self, rows: Ints) -> Floats:
+        """For an item with no source category all votes are equal, which leaves it as it was."""
+        sources = self._task.sources[rows]
+        votes: Floats = self._tally[sources].toarray() + (sources == NONE)[:, None]
+        return votes

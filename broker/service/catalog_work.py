@@ -1,0 +1,116 @@
+"""Reading, placing and writing uploaded catalogs. This runs in a compute process."""
+
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import islice
+from multiprocessing.connection import Connection as PipeEnd
+
+import msgspec
+from sqlalchemy import Connection
+
+from broker.api.catalogs import Download, Import
+from broker.arrays import unpack
+from broker.integrate.catalog import Catalog, parse_columns
+from broker.integrate.integration import integrate
+from broker.integrate.items import Item
+from broker.integrate.output import items_table, mapping_table
+from broker.integrate.records import STATUSES, Link, PlacedItem, Placement
+from broker.service.catalogs import Result, Upload, answered_paths, summary_of
+from broker.service.snapshot import StoredSnapshot
+from broker.service.taxonomy_files import file_in_use
+from broker.store import artifacts, catalogs
+from broker.store.artifacts import Artifact
+from broker.store.catalogs import PART_SIZE
+from broker.store.sql import Store
+from broker.tables import Format, write_table
+from broker.taxonomy.read import TaxonomyFile
+from broker.taxonomy.tree import Taxonomy
+
+
+def check(data: bytes, format: Format, order: Import) -> tuple[Upload, bytes]:
+    """What the file holds, and its items' ids."""
+    source = Catalog(data, format, parse_columns(order.column))
+    ids = msgspec.json.encode([item.id for item in source])
+    return Upload(format, order, len(source), source.roles), ids
+
+
+def place(sql_url: str, name: str, language: str, progress: PipeEnd) -> Result:
+    with closing(Store(sql_url)) as store, store.reading() as sql:
+        entry, file = catalogs.get(sql, name), file_in_use(sql)
+        [data] = catalogs.get_parts(sql, name, "file")
+        answers = answered_paths(catalogs.get_answers(sql, name), file.taxonomy)
+    upload = msgspec.json.decode(entry.upload, type=Upload)
+    source = Catalog(data, upload.format, parse_columns(upload.order.column))
+    master = _master(file, answers)
+    result = integrate(master, source, upload.order, answers, language, progress.send)
+    ranked = sorted(
+        (STATUSES.index(item.placement.status), item.placement.confidence, row, encoded)
+        for row, item in enumerate(result.placed_items())
+        for encoded in [msgspec.json.encode(item)]
+    )
+    links = sorted(result.mapping(), key=lambda link: link.confidence)
+    return Result(
+        entry.revision,
+        result.summary(),
+        len(links),
+        {
+            "items": list(_in_parts(msgspec.Raw(encoded) for *_, encoded in ranked)),
+            "links": list(_in_parts(links)),
+            "questions": [msgspec.json.encode(result.questions())],
+        },
+    )
+
+
+def download(sql_url: str, name: str, order: Download) -> tuple[bytes, Format]:
+    with closing(Store(sql_url)) as store, store.reading() as sql:
+        summary_of(entry := catalogs.get(sql, name))
+        [data] = catalogs.get_parts(sql, name, "file")
+        parts = catalogs.get_parts(sql, name, "links" if order.table == "mapping" else "items")
+        answers = answered_paths(catalogs.get_answers(sql, name), _taxonomy(sql))
+    upload = msgspec.json.decode(entry.upload, type=Upload)
+    format = Format(order.format or upload.format)
+    if order.table == "mapping":
+        links = (link for part in parts for link in msgspec.json.decode(part, type=list[Link]))
+        columns, rows = mapping_table(links)
+    else:
+        placed = {
+            item.placement.id: item.placement
+            for part in parts
+            for item in msgspec.json.decode(part, type=list[PlacedItem])
+        }
+        placed |= {id: Placement.confirmed(id, path) for id, path in answers.items()}
+        source = Catalog(data, upload.format, parse_columns(upload.order.column))
+        columns, rows = items_table(source, (placed[item.id] for item in source), format)
+    file = io.BytesIO()
+    write_table(file, format, columns, rows)
+    return file.getvalue(), format
+
+
+def _master(file: TaxonomyFile, answers: Mapping[str, str]) -> list[Item]:
+    """The examples; a leaf or an answered category that has none is taught by its description."""
+    taxonomy = file.taxonomy
+    master = [
+        Item(example.id, example.title, example.text, {}, taxonomy.paths[position])
+        for example in file.examples
+        for position in example.categories
+    ]
+    taught, answered = {item.category for item in master}, set(answers.values())
+    for position, (category, path) in enumerate(
+        zip(taxonomy.categories, taxonomy.paths, strict=True)
+    ):
+        if path not in taught and (path in answered or not taxonomy.children[position]):
+            text = " ".join([*category.keywords, category.definition])
+            master.append(Item(category.id, category.label, text, {}, path))
+    return master
+
+
+def _taxonomy(sql: Connection) -> Taxonomy:
+    snapshot = artifacts.get(sql, Artifact.SNAPSHOT)
+    return unpack(snapshot.value, StoredSnapshot).taxonomy if snapshot else Taxonomy([])
+
+
+def _in_parts(records: Iterable[object]) -> Iterator[bytes]:
+    remaining = iter(records)
+    while part := list(islice(remaining, PART_SIZE)):
+        yield msgspec.json.encode(part)
