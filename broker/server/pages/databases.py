@@ -1,19 +1,16 @@
 """The databases: the list, one of them, and what an admin can do to it."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from broker.api.databases import Database, DatabaseListing, DatabaseStatus, Reclassification
+from broker.api.databases import DatabaseListing, DatabaseStatus, Reclassification
 from broker.server.endpoints import Call, Endpoints
 from broker.server.pages.jobs import Following, followed
 from broker.server.pages.outline import Outline
 from broker.server.pages.paging import ROWS
 from broker.server.pages.rendering import page, redirect
-from probes.errors import MisconfiguredError
-from probes.health import Health
 from probes.source import Name, Short
 
 pages = Endpoints(page=True)
@@ -46,7 +43,7 @@ async def list_databases(call: Call, query: Filter) -> web.Response:
         "databases.html",
         found=found,
         wanted=query,
-        health=_health(call, found.databases),
+        health=call.broker.remotes.healths(),
         sizes=call.view.sizes,
         outline=Outline.of(call.view),
         job=job,
@@ -62,7 +59,7 @@ async def show_database(call: Call, name: Name, query: Following) -> web.Respons
         "database.html",
         database=database,
         explanation=await directory.explain(name, call.caller),
-        health=_health(call, [database]).get(name),
+        health=call.broker.remotes.healths().get(name),
         outline=Outline.of(call.view),
         job=job,
     )
@@ -90,14 +87,3 @@ async def remove(call: Call, name: Name) -> web.Response:
 async def reclassify_all(call: Call) -> web.Response:
     accepted = await call.broker.registry.reclassify(Reclassification())
     return redirect("/databases", job=accepted.job.id)
-
-
-def _health(call: Call, databases: Iterable[Database]) -> dict[str, Health]:
-    """How each database that is ready has answered this process."""
-    ready, health = call.view.databases, {}
-    for name in ready.keys() & {database.name for database in databases}:
-        try:
-            health[name] = call.broker.remotes.get(ready[name]).health
-        except MisconfiguredError as error:  # such as a secret that has gone
-            health[name] = Health("failing", 0, 0, None, str(error))
-    return health

@@ -67,16 +67,13 @@ _TEMPLATES.filters |= wording.FILTERS
 
 
 def render(call: Call, template: str, **values: Any) -> bytes:
-    caller = call.caller
-    return (
-        _TEMPLATES.get_template(template)
-        .render(
-            values,
-            request=call.request,
-            admin=caller.admin,
-            user=None if caller == ANONYMOUS else caller.name.removeprefix("key:"),
-        )
-        .encode(errors="replace")
+    caller, request = call.caller, call.request
+    return _filled(
+        template,
+        admin=caller.admin,
+        user=None if caller == ANONYMOUS else caller.name.removeprefix("key:"),
+        address=request.raw_path if request.method == "GET" else None,
+        **values,
     )
 
 
@@ -96,3 +93,14 @@ def error_page(call: Call, status: int, detail: str) -> web.Response:
         return redirect("/sign-in", next=request.method == "GET" and request.raw_path)
     title = ERROR_TITLES.get(status, "Something went wrong")
     return page(call, "error.html", status, title=title, detail=detail)
+
+
+def missing_page(status: int) -> web.Response:
+    """For an address that no endpoint has, so that no gate has said who is asking."""
+    detail = "there is no page at this address. Check it for a slip."
+    body = _filled("error.html", title=ERROR_TITLES[404], detail=detail)
+    return web.Response(body=body, status=status, headers=HEADERS)
+
+
+def _filled(template: str, **values: Any) -> bytes:
+    return _TEMPLATES.get_template(template).render(values).encode(errors="replace")

@@ -1,5 +1,6 @@
 """The taxonomy as a directory."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
@@ -7,25 +8,32 @@ from typing import Annotated
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from broker.api.taxonomy import Topic
+from broker.api.taxonomy import Topic, TopicDetail
 from broker.server.endpoints import Call, Endpoints
 from broker.server.pages.jobs import Following, followed
 from broker.server.pages.outline import Outline
 from broker.server.pages.paging import Leaf, PageNumber
 from broker.server.pages.rendering import page, redirect
 from broker.server.pages.treemap import Tile, squarify
+from broker.server.pages.uploads import read_upload
 from broker.service import topics
+from broker.service.view import View
+from broker.tables import Format
+from broker.taxonomy.read import OUTLINE_TYPES
 from probes.source import Short
 
 pages = Endpoints(page=True)
 
 MOST_TILES = 40
+MOST_TERMS = 12
 
 
 class Browsing(Following, frozen=True):
     #: In the query, since a given taxonomy's ids may hold slashes and dots.
     category: Short | None = None
+    #: Of its databases, and of its children.
     page: PageNumber = 1
+    part: PageNumber = 1
 
 
 class Relabelling(Struct, frozen=True):
@@ -44,6 +52,8 @@ async def browse(call: Call, query: Browsing) -> web.Response:
         "topics.html",
         topic=detail and detail.category,
         holders=Leaf.of(detail.databases if detail else [], query.page),
+        listed=Leaf.of(outline.below(detail.category.id if detail else None), query.part),
+        terms=_typical_terms(view, detail) if detail else [],
         sizes=view.sizes,
         outline=outline,
         tiles=partial(_tiles, outline),
@@ -55,6 +65,34 @@ async def browse(call: Call, query: Browsing) -> web.Response:
 async def rename(call: Call, form: Relabelling) -> web.Response:
     accepted = await call.broker.taxonomies.rename(form.category, form.label)
     return redirect("/topics", category=form.category, job=accepted.job.id)
+
+
+@pages.post("/topics", admin=True)
+async def upload(call: Call) -> web.Response:
+    path, data, _ = await read_upload(call.request)
+    media_type = OUTLINE_TYPES.get(path.suffix.lower()) or Format.of_file(path).media_type
+    accepted = await call.broker.taxonomies.replace(data, media_type)
+    return redirect("/topics", job=accepted.job.id)
+
+
+@pages.post("/topics/learn", admin=True)
+async def learn(call: Call) -> web.Response:
+    accepted = await call.broker.taxonomies.learn_instead()
+    return redirect("/topics", job=accepted.job.id)
+
+
+def _typical_terms(view: View, detail: TopicDetail) -> list[str]:
+    """Its keywords, then the words that spoke for it in the samples of its largest databases."""
+    snapshot, weights = view.snapshot, defaultdict[str, float](float)
+    positions, lineages = snapshot.taxonomy.positions, snapshot.taxonomy.lineages
+    for holder in detail.databases[:MOST_TERMS]:
+        held = snapshot.categories[holder.name]
+        for found in (*held.major, *held.minor):
+            if positions[detail.category.id] in lineages[positions[found.category]]:
+                for rank, term in enumerate(found.terms, 1):
+                    weights[term] += found.share / rank
+    sampled = sorted(weights, key=lambda term: -weights[term])
+    return list(dict.fromkeys([*detail.category.keywords, *sampled]))[:MOST_TERMS]
 
 
 def _tiles(outline: Outline, parent: str | None, aspect: float) -> Iterator[tuple[Topic, Tile]]:

@@ -15,11 +15,18 @@ async function followProgress() {
   const html = await fetch(location.href).then((reply) => reply.text(), () => null);
   if (html !== null) {  // else the server is away, perhaps restarting
     const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("[data-live]");
-    if (!fresh) return location.reload();
+    if (!fresh) return finish(shown);
     fresh.querySelector("noscript").remove();
     shown.replaceChildren(...fresh.childNodes);
   }
   setTimeout(followProgress, POLL_MILLISECONDS);
+}
+
+// A reload must not throw away what the visitor has begun to fill in.
+function finish(notice) {
+  if (!document.querySelector("details[open] form, :checked:not(option), main input:focus")) return location.reload();
+  const link = Object.assign(document.createElement("a"), { href: "", textContent: "Show the result" });
+  notice.replaceChildren("Finished.", link);
 }
 
 function start() {
