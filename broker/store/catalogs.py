@@ -3,59 +3,18 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import (
-    Column,
-    Connection,
-    ForeignKey,
-    Integer,
-    LargeBinary,
-    Table,
-    Text,
-    delete,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import Connection, delete, insert, select, update
 
 from broker.errors import NotFoundError
 from broker.store.deployment import new_id
-from broker.store.tables import metadata
+from broker.store.tables import catalog_answers as answers
+from broker.store.tables import catalog_parts as parts
+from broker.store.tables import catalogs
 
 #: Placed items and links are stored this many to a part, so a million items take a moment to write.
 PART_SIZE = 1000
 
 Kind = Literal["file", "ids", "items", "links", "questions"]
-
-catalogs = Table(
-    "catalogs",
-    metadata,
-    Column("name", Text, primary_key=True),
-    # Changes with every import and answer, which voids any placing under way.
-    Column("revision", Text, nullable=False),
-    Column("upload", LargeBinary, nullable=False),
-    # The job that has yet to bring the result up to date.
-    Column("job", Text),
-    Column("summary", LargeBinary),
-    Column("links", Integer, nullable=False),
-)
-
-parts = Table(
-    "catalog_parts",
-    metadata,
-    Column("name", Text, ForeignKey("catalogs.name", ondelete="CASCADE"), primary_key=True),
-    Column("kind", Text, primary_key=True),
-    Column("number", Integer, primary_key=True),
-    Column("value", LargeBinary, nullable=False),
-)
-
-answers = Table(
-    "catalog_answers",
-    metadata,
-    Column("name", Text, ForeignKey("catalogs.name", ondelete="CASCADE"), primary_key=True),
-    Column("item", Text, primary_key=True),
-    # The category's id, which outlives its label.
-    Column("category", Text, nullable=False),
-)
 
 
 class Entry(NamedTuple):

@@ -114,3 +114,34 @@ keys = Table(
     Column("hash", Text, nullable=False, unique=True),
     Column("key", LargeBinary, nullable=False),
 )
+
+catalogs = Table(
+    "catalogs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # Changes with every import and answer, which voids any placing under way.
+    Column("revision", Text, nullable=False),
+    Column("upload", LargeBinary, nullable=False),
+    # The job that has yet to bring the result up to date.
+    Column("job", Text),
+    Column("summary", LargeBinary),
+    Column("links", Integer, nullable=False),
+)
+
+catalog_parts = Table(
+    "catalog_parts",
+    metadata,
+    Column("name", Text, ForeignKey("catalogs.name", ondelete="CASCADE"), primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("value", LargeBinary, nullable=False),
+)
+
+catalog_answers = Table(
+    "catalog_answers",
+    metadata,
+    Column("name", Text, ForeignKey("catalogs.name", ondelete="CASCADE"), primary_key=True),
+    Column("item", Text, primary_key=True),
+    # The category's id, which outlives its label.
+    Column("category", Text, nullable=False),
+)
