@@ -8,11 +8,14 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import pairwise
+from typing import TypeVar
 
 import regex
 import Stemmer
 
 from broker.errors import InvalidInputError
+
+T = TypeVar("T")
 
 LANGUAGES = ("none", *Stemmer.algorithms())
 LONGEST_WORD = 64
@@ -78,19 +81,19 @@ def _is_letter(character: str) -> bool:
     return _SPACED_LETTER.match(character) is not None
 
 
-class _Terms(dict[str, str]):
-    """Each word's term, worked out on first sight: a lookup is far cheaper than a call."""
+class Memo(dict[str, T]):
+    """Something about each word, worked out on first sight: a lookup is far cheaper than a call."""
 
-    def __init__(self, derive: Callable[[str], str]) -> None:
+    def __init__(self, derive: Callable[[str], T]) -> None:
         self.derive = derive
 
-    def __missing__(self, word: str) -> str:
-        if len(word) > LONGEST_WORD:
-            return ""
-        if len(self) >= REMEMBERED_WORDS:
-            self.clear()
-        term = self[word] = self.derive(word)
-        return term
+    def __missing__(self, word: str) -> T:
+        value = self.derive(word)
+        if len(word) <= LONGEST_WORD:
+            if len(self) >= REMEMBERED_WORDS:
+                self.clear()
+            self[word] = value
+        return value
 
 
 class Analyser:
@@ -105,13 +108,13 @@ class Analyser:
         self._stop_words = ENGLISH_STOP_WORDS if language in ("english", "porter") else frozenset()
         self._stem = str if language == "none" else Stemmer.Stemmer(language, 0).stemWord
         #: A word's term, or "" for a stop word.
-        self.term: Callable[[str], str] = _Terms(self._derive).__getitem__
+        self.term: Callable[[str], str] = Memo(self._derive).__getitem__
 
     def terms(self, text: str) -> list[str]:
         return list(filter(None, map(self.term, words(text))))
 
     def _derive(self, word: str) -> str:
-        if word in self._stop_words:
+        if word in self._stop_words or len(word) > LONGEST_WORD:
             return ""
         stem: str = self._stem(word)
         if stem.isascii():

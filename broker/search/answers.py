@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from probes.records import Page, Query
+from probes.records import Document, Page, Query
 
 
-class Answer(Struct, gc=False):
+class Answer(Struct, gc=False, eq=False):
     """One page from one database."""
 
     database: str
@@ -17,3 +17,10 @@ class Answer(Struct, gc=False):
     has_phrases: bool = False
     #: Whether the hits come best first.
     ranked: bool = True
+
+
+class Candidate(Struct, gc=False):
+    """A hit, before it is ranked among those of other databases."""
+
+    document: Document
+    answer: Answer

@@ -2,20 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import pairwise
 from urllib.parse import parse_qsl, unquote
 from zlib import crc32
 
-from broker.search.scoring import LONGEST_TEXT, Candidate
-from broker.text import words
-from probes.records import Document
+from broker.search.answers import Candidate
+from broker.search.pool import Pool
 
 #: Shorter texts, such as "Introduction", are alike by chance.
 FEWEST_WORDS = 8
 #: The part of their word pairs that near-identical texts share.
 LEAST_OVERLAP = 0.8
-#: Only hits with the same title, or this many of the same first or last characters, are compared.
+#: Texts are compared only under one title, or if this many first or last characters agree.
 EDGE = 40
 
 _TRACKING = re.compile(r"utm_\w+|fbclid|gclid|msclkid|mc_[ce]id")
@@ -29,7 +27,7 @@ def canonical_url(url: str) -> str:
     host = host.lower().removeprefix("www.").removesuffix(":80").removesuffix(":443")
     if "%" in path:
         path = unquote(path)
-    if host.endswith("doi.org"):
+    if host in ("doi.org", "dx.doi.org"):
         return path.lower()
     page = f"{host}/{path}".removesuffix("/index.html").rstrip("/")
     if not query:
@@ -38,49 +36,79 @@ def canonical_url(url: str) -> str:
     return f"{page}?{kept}" if kept else page
 
 
-class Duplicates:
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
-        self._candidates = candidates
-        self._clues = [_clues(candidate.document) for candidate in candidates]
-        self._sharing: defaultdict[str, list[int]] = defaultdict(list)
-        for position, clues in enumerate(self._clues):
-            for clue in clues:
-                self._sharing[clue].append(position)
-
-    def copies(self, position: int, taken: set[int]) -> list[int]:
-        """A hit and its copies, and theirs. They are added to `taken`, and not given twice."""
-        group = [position]
-        taken.add(position)
-        for member in group:
-            for clue in filter(None, self._clues[member]):
-                for other in self._sharing[clue]:
-                    if other not in taken and _same(
-                        self._candidates[member], self._candidates[other]
-                    ):
-                        taken.add(other)
-                        group.append(other)
-        return group
-
-
 def fingerprints(candidate: Candidate) -> set[int]:
     """Numbers by which a later page, in any process, knows a document that was shown."""
-    document = candidate.document
-    names = _names(candidate)
-    if document.full_text.count(" ") >= FEWEST_WORDS:
+    document, names = candidate.document, _names(candidate)
+    if not document.doi and document.text.count(" ") >= FEWEST_WORDS:
         names.append(document.full_text.lower())
     return {crc32(name.encode(errors="replace")) for name in names}
 
 
-def _clues(document: Document) -> tuple[str, ...]:
-    """What two copies have at least one of in common."""
-    text = document.text
-    return (
-        canonical_url(document.url) if document.url else "",
-        _doi(document.doi) if document.doi else "",
-        document.title.lower(),
-        text[:EDGE].lower(),
-        text[-EDGE:].lower(),
-    )
+class Duplicates:
+    """Only the hits that are asked about are compared, and only with those that share a clue."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._groups: dict[int, list[int]] = {}
+        self._suspects: defaultdict[int, list[list[int]]] = defaultdict(list)
+        documents = [candidate.document for candidate in pool.candidates]
+        addresses = [canonical_url(d.url) for d in documents if d.url]
+        addresses += [_doi(d.doi) for d in documents if d.doi]
+        owners = [n for n, d in enumerate(documents) if d.url]
+        owners += [n for n, d in enumerate(documents) if d.doi]
+        self._suspect(addresses, owners)
+        self._suspect([d.id for d in documents])
+        self._suspect(list(map(" ".join, pool.titles)))
+        self._suspect([d.text[:EDGE] for d in documents])
+        self._suspect([d.text[-EDGE:] for d in documents])
+
+    def copies(self, hit: int) -> list[int]:
+        """A hit and its copies, and theirs. All of them get the same list."""
+        if hit not in self._groups:
+            group = self._groups[hit] = [hit]
+            for member in group:
+                for other in sorted(set().union(*self._suspects.get(member, ()))):
+                    if other not in self._groups and self._same(member, other):
+                        self._groups[other] = group
+                        group.append(other)
+        return self._groups[hit]
+
+    def _suspect(self, clues: list[str], owners: list[int] | None = None) -> None:
+        if len(set(clues)) == len(clues):
+            return
+        sharing = defaultdict(list)
+        for owner, clue in zip(owners or range(len(clues)), clues, strict=True):
+            sharing[clue].append(owner)
+        for clue, hits in sharing.items():
+            if clue and len(hits) > 1:
+                for hit in hits:
+                    self._suspects[hit].append(hits)
+
+    def _same(self, one: int, other: int) -> bool:
+        first, second = self._pool.candidates[one], self._pool.candidates[other]
+        if not set(_names(first)).isdisjoint(_names(second)):
+            return True
+        if first.document.doi and second.document.doi:
+            return False
+        titles = self._pool.titles[one], self._pool.titles[other]
+        texts = self._pool.texts[one], self._pool.texts[other]
+        if titles[0] == titles[1] and texts[0] == texts[1]:
+            return max(len(titles[0]), len(texts[0])) >= FEWEST_WORDS
+        # A database that keeps both knows of a difference, if only in one word.
+        return first.answer.database != second.answer.database and _nearly_same(titles, texts)
+
+
+def _nearly_same(titles: tuple[list[str], ...], texts: tuple[list[str], ...]) -> bool:
+    brief_title, full_title = sorted(map(set, titles), key=len)
+    # Versions of a product may differ only in their titles; a site's name after one is no matter.
+    if not brief_title <= full_title:
+        return False
+    shorter, longer = sorted((set(pairwise(text)) for text in texts), key=len)
+    same_title = bool(brief_title) and brief_title == full_title
+    if len(shorter) < FEWEST_WORDS:
+        return same_title and len(brief_title) >= FEWEST_WORDS and shorter <= longer
+    # Under one title, one text may be an excerpt of the other.
+    return len(shorter & longer) >= LEAST_OVERLAP * len(shorter if same_title else longer)
 
 
 def _names(candidate: Candidate) -> list[str]:
@@ -99,33 +127,3 @@ def _names(candidate: Candidate) -> list[str]:
 def _doi(text: str) -> str:
     found = _DOI.search(unquote(text))
     return found[0].lower() if found else ""
-
-
-def _same(one: Candidate, other: Candidate) -> bool:
-    if not set(_names(one)).isdisjoint(_names(other)):
-        return True
-    first, second = one.document, other.document
-    if first.doi and second.doi:
-        return False
-    titles = sorted((set(words(first.title)), set(words(second.title))), key=len)
-    if one.answer.database == other.answer.database:
-        # A database that keeps both knows of a difference, if only in one word.
-        text = words(first.full_text)
-        return len(text) > FEWEST_WORDS and text == words(second.full_text)
-    # Versions of a product often differ in little but their titles; a site's suffix is no matter.
-    return (
-        titles[0] <= titles[1]
-        and _overlap(first, second, titles[0] == titles[1] != set()) >= LEAST_OVERLAP
-    )
-
-
-def _overlap(first: Document, second: Document, same_title: bool) -> float:
-    """Under one title, a text may be an excerpt of the other, or missing."""
-    shorter, longer = sorted((_pairs(first.text), _pairs(second.text)), key=len)
-    if len(shorter) < FEWEST_WORDS:
-        return float(same_title and shorter <= longer and len(words(first.title)) >= FEWEST_WORDS)
-    return len(shorter & longer) / len(shorter if same_title else longer)
-
-
-def _pairs(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(words(text[:LONGEST_TEXT])))

@@ -29,9 +29,9 @@ class Embedder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(_fetch(model, *MODEL_FILES), options)
-        self._tokenizer = tokenizers.Tokenizer.from_file(_fetch(model, "tokenizer.json"))
-        self._tokenizer.enable_truncation(TOKENS)
-        self._tokenizer.no_padding()
+        tokenizer = tokenizers.Tokenizer.from_file(_fetch(model, "tokenizer.json"))
+        tokenizer.truncation, tokenizer.padding = tokenizers.Truncation(max_length=TOKENS), None
+        self._tokenizer = tokenizer.compile()
 
     def embed(self, text: str) -> Floats:
         """A vector of length 1. Texts go one by one: on a CPU, padding a batch only adds work."""

@@ -1,7 +1,7 @@
 """The samples of all databases, inverted: term -> databases that hold it -> their documents.
 
-Every number belongs to one database. What is pooled (idf, icf) is summed for each query over the
-databases that the caller may see, so a restricted database leaves no trace in anyone else's scores.
+Every number belongs to one database. What is pooled (idf, icf) is summed over the databases that
+the caller may see, so a restricted database leaves no trace in anyone else's scores.
 """
 
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ def build_index(
     sizes = np.maximum([profile.size for profile in profiles], sampled).astype(np.float64)
     owners = np.repeat(np.arange(len(profiles), dtype=np.int32), sampled)
     document_lengths = counts.matrix.sum(axis=1)
-    lengths = np.bincount(owners, document_lengths, len(profiles)) / sampled.clip(1)
+    lengths = totals(owners, document_lengths, len(profiles)) / sampled.clip(1)
     relative_lengths = (document_lengths / lengths.clip(1)[owners]).astype(np.float32)
 
     postings = counts.matrix.tocsc()
@@ -82,7 +82,7 @@ def build_index(
         sizes=sizes,
         sampled=sampled,
         lengths=lengths,
-        norms=np.sqrt(np.bincount(holders, shares, len(profiles))),
+        norms=np.sqrt(totals(holders, shares, len(profiles))),
         snippets=[profile.snippets for profile in profiles],
         term_starts=term_starts,
         holders=_narrowed(holders),
@@ -99,14 +99,15 @@ def saturation(counts: Floats, relative_lengths: Floats) -> Floats:
     return counts / (counts + K1 * (1 - B + B * relative_lengths))
 
 
-def idf(frequencies: Floats, documents: float) -> Floats:
-    return np.log((documents + 1) / (frequencies + 0.5))
+def totals(groups: Ints, values: Floats, length: int = 0) -> Floats:
+    """The sum of the values in each group."""
+    return np.bincount(groups, values, length).astype(float, copy=False)
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """`range(start, start + length)` for each pair, joined."""
     ends = lengths.cumsum()
-    offsets = (starts - ends + lengths).repeat(lengths)
+    offsets: Ints = (starts - ends + lengths).repeat(lengths)
     return offsets + np.arange(len(offsets))
 
 

@@ -7,100 +7,98 @@ import numpy as np
 
 from broker.api.search import Copy, Hit
 from broker.arrays import Floats
-from broker.search.answers import Answer
+from broker.search import feedback
+from broker.search.answers import Answer, Candidate
 from broker.search.duplicates import Duplicates, fingerprints
 from broker.search.plan import Plan
-from broker.search.question import Question
-from broker.search.scoring import LONGEST_TEXT, Candidate, Scores
+from broker.search.pool import LONGEST_TEXT, Pool
+from broker.search.scoring import score
 from broker.search.snippets import excerpt, highlights
-from broker.text import Analyser
 
 
 class MergedPage(NamedTuple):
     hits: list[Hit]
     #: The fingerprints of the hits and their copies.
     shown: set[int]
-    #: The hits that are left for later pages, best first.
-    rest: list[Candidate]
+    #: The answers with hits that are left for later pages, by the best such hit.
+    unfinished: list[Answer]
 
 
-class Sieve:
-    """Keeps the hits that obey the query's operators and that no earlier page showed."""
-
-    def __init__(self, question: Question, analyser: Analyser, shown: Set[int]) -> None:
-        self.question, self.analyser, self.shown = question, analyser, shown
-
-    def __call__(self, answer: Answer) -> list[Candidate]:
-        question = self.question
-        kept = [
-            Candidate(document, answer, rank) for rank, document in enumerate(answer.page.documents)
-        ]
-        phrases = bool(question.phrases) and not answer.has_phrases
-        if phrases or question.excluded:
-            kept = [
-                c
-                for c in kept
-                if question.admits(c.document.full_text, self.analyser, phrases=phrases)
-            ]
-        if self.shown:
-            kept = [
-                candidate for candidate in kept if self.shown.isdisjoint(fingerprints(candidate))
-            ]
-        return kept
+def admit(answer: Answer, plan: Plan, shown: Set[int]) -> list[Candidate]:
+    """The hits that obey the query's operators, and that no earlier page showed."""
+    question, analyser = plan.question, plan.router.analyser
+    kept = [Candidate(document, answer) for document in answer.page.documents]
+    phrases = bool(question.phrases) and not answer.has_phrases
+    if phrases or question.excluded:
+        kept = [hit for hit in kept if question.admits(hit.document, analyser, phrases=phrases)]
+    if shown:
+        kept = [hit for hit in kept if shown.isdisjoint(fingerprints(hit))]
+    return kept
 
 
 class Merge:
+    """A hit's score is a sum of named parts. A document ranks where its best copy does."""
+
     def __init__(self, candidates: Sequence[Candidate], plan: Plan) -> None:
-        self.candidates, self._question = candidates, plan.question
-        self._analyser = plan.router.analyser
-        self.scores = Scores(candidates, plan)
-        self._duplicates = Duplicates(candidates)
+        self._plan = plan
+        self.pool = Pool(candidates, plan.question, plan.router)
+        self._duplicates = Duplicates(self.pool)
+        self._parts = score(self.pool, plan)
+        self.scores: Floats = sum(self._parts.values(), np.zeros(len(candidates)))
+        self._order: list[int] = (-self.scores).argsort(kind="stable").tolist()
+        if len(best := self.best(feedback.DEPTH)) > 1:
+            likeness = feedback.feedback(self.pool, np.array(best), self.scores, plan.scope.idf)
+            self.add("feedback", best, likeness)
 
-    @property
-    def totals(self) -> Floats:
-        return sum(self.scores.parts.values(), np.zeros(len(self.candidates)))
+    def add(self, name: str, hits: list[int], gains: Floats) -> None:
+        """Raise the scores of some hits."""
+        part = self._parts[name] = np.zeros(len(self.scores))
+        part[hits] = gains
+        self.scores = self.scores + part
+        self._order = (-self.scores).argsort(kind="stable").tolist()
 
-    def best(self, count: int) -> list[list[int]]:
-        """The best documents, each as the positions of its copies. The best copy ranks for all."""
-        groups: list[list[int]] = []
-        taken: set[int] = set()
-        for position in self._order():
-            if len(groups) == count:
+    def best(self, count: int) -> list[int]:
+        """The best copy of each of the best documents."""
+        best: dict[int, int] = {}
+        for hit in self._order:
+            best.setdefault(self._duplicates.copies(hit)[0], hit)
+            if len(best) == count:
                 break
-            if position not in taken:
-                groups.append(self._duplicates.copies(position, taken))
-        return groups
+        return list(best.values())
 
     def page(self, limit: int, explain: bool = False) -> MergedPage:
-        groups, totals = self.best(limit), self.totals.round(4).tolist()
-        taken = {member for group in groups for member in group}
+        best, candidates = self.best(limit), self.pool.candidates
+        taken = {copy for hit in best for copy in self._duplicates.copies(hit)}
         return MergedPage(
-            [self._hit(group, totals[group[0]], explain) for group in groups],
-            {number for member in taken for number in fingerprints(self.candidates[member])},
-            [self.candidates[position] for position in self._order() if position not in taken],
+            [self._present(hit, explain) for hit in best],
+            set().union(*[fingerprints(candidates[hit]) for hit in taken]),
+            list(
+                dict.fromkeys([candidates[hit].answer for hit in self._order if hit not in taken])
+            ),
         )
 
-    def _order(self) -> list[int]:
-        order: list[int] = (-self.totals).argsort(kind="stable").tolist()
-        return order
-
-    def _hit(self, group: list[int], score: float, explain: bool) -> Hit:
-        best, members = group[0], [self.candidates[member] for member in group]
-        document, wanted = members[0].document, self.scores.matching_words(best)
-        wanted.update(self._question.literals)
-        snippet = excerpt(document.text[:LONGEST_TEXT], wanted, self._analyser.term)
-        copies = {(m.answer.database, m.document.id): m.document.url for m in members}
-        parts = self.scores.parts.items() if explain else ()
+    def _present(self, hit: int, explain: bool) -> Hit:
+        pool, question, term = self.pool, self._plan.question, self._plan.router.analyser.term
+        candidate = pool.candidates[hit]
+        document = candidate.document
+        wanted = {
+            word for word in {*pool.titles[hit], *pool.texts[hit]} if term(word) in question.terms
+        }
+        wanted.update(question.literals)
+        snippet = excerpt(document.text[:LONGEST_TEXT], wanted, term)
+        copies = [candidate, *(pool.candidates[copy] for copy in self._duplicates.copies(hit))]
+        urls = {(copy.answer.database, copy.document.id): copy.document.url for copy in copies}
+        parts = self._parts.items() if explain else ()
         return Hit(
             id=document.id,
-            database=members[0].answer.database,
+            database=candidate.answer.database,
             url=document.url,
             title=document.title,
             snippet=snippet,
-            score=score,
+            score=round(self.scores.item(hit), 4),
             highlights=highlights(snippet, wanted),
             title_highlights=highlights(document.title, wanted),
-            copies=[Copy(*identity, url) for identity, url in copies.items()],
+            copies=[Copy(*identity, url) for identity, url in urls.items()],
             doi=document.doi,
-            explanation={name: round(float(part[best]), 4) for name, part in parts} or None,
+            explanation={name: round(part.item(hit), 4) for name, part in parts} or None,
         )

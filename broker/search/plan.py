@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from broker.api.search import RoutedDatabase, RouteRequest, Verdict
 from broker.search.question import Question
 from broker.search.relaxation import Words, relax, telling_words
-from broker.search.routing import Ranking, Router, Scope
+from broker.search.routing import Ranking, Router
+from broker.search.scope import Scope
 from broker.search.waves import first_wave
-from probes.records import Match
+from probes.records import Match, Query
 
 #: The most queries sent to an engine that wants every word, by its place among those asked.
 RELAXATIONS = (4, 4, 4, 3, 3, 3, 2, 2, 2, 2, 2, 2)
+#: So many of the best databases are asked for a deeper page.
+READ_DEEP = 5
+DEEP_PAGE = 20
 
 
 @dataclass(slots=True)
@@ -38,12 +42,20 @@ class Plan:
         request = self.request
         return request.route == "auto" and not request.database and not request.budget
 
-    def queries(self, database: str, match: Match, page_size: int) -> list[Words]:
-        if match == "any" or len(self.words) < 2:
-            return [self.words]
-        leaders = self.databases[: len(RELAXATIONS)]
-        most = RELAXATIONS[leaders.index(database)] if database in leaders else 1
-        return relax(self.question, self.ranking, self.router, database, most, page_size)
+    def queries(
+        self, database: str, match: Match, largest_page: int, limit: int = 10
+    ) -> list[Query]:
+        """What to send a database, so that `limit` hits can be shown."""
+        question, leaders = self.question, self.databases[: len(RELAXATIONS)]
+        place = leaders.index(database) if database in leaders else len(RELAXATIONS)
+        # An engine that is sent a part of the question ranks by that alone, so it is read deep.
+        is_deep = match == "all" or (place < READ_DEEP and self.request.route == "auto")
+        depth = min(largest_page, max(limit, DEEP_PAGE * is_deep))
+        parts = [self.words]
+        if match == "all":
+            most = RELAXATIONS[place] if place < len(RELAXATIONS) else 1
+            parts = relax(question, self.ranking, self.router, database, most, depth)
+        return [Query(words, question.phrases, question.excluded, depth) for words in parts]
 
     def routed(self) -> list[RoutedDatabase]:
         matching = self._matching()
@@ -52,7 +64,7 @@ class Plan:
             for name in self.databases
         ]
 
-    def explain(self, sent: Mapping[str, Sequence[Words]], widening: str = "") -> list[Verdict]:
+    def explain(self, sent: Mapping[str, Sequence[Query]], widening: str = "") -> list[Verdict]:
         """A verdict on every database in the scope, those that were `sent` queries first."""
         first, matching = set(self.databases), self._matching()
 
@@ -75,10 +87,7 @@ class Plan:
                 name in sent,
                 reason(name),
                 round(self.scores.get(name, 0), 4),
-                [
-                    " ".join([*(f'"{p}"' for p in self.question.phrases), *words])
-                    for words in sent.get(name, ())
-                ],
+                [_written(query) for query in sent.get(name, ())],
             )
             for name in dict.fromkeys([*sent, *self.scores, *self.scope.databases])
         ]
@@ -111,3 +120,9 @@ class Plan:
         if matches:
             return "its categories match the query's, and it scores among the best"
         return "its categories do not match, but the budget has room for it"
+
+
+def _written(query: Query) -> str:
+    phrases = [f'"{phrase}"' for phrase in query.phrases]
+    excluded = [f'-"{part}"' if " " in part else f"-{part}" for part in query.excluded]
+    return " ".join([*phrases, *query.words, *excluded])

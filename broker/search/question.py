@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from broker.errors import InvalidInputError
 from broker.text import Analyser, words
+from probes.records import Document
 
 MOST_OPERATORS = 32
 
@@ -68,13 +69,13 @@ class Question(Struct, frozen=True):
     def text(self) -> str:
         return " ".join(chain(self.phrases, self.tokens))
 
-    def admits(self, text: str, analyser: Analyser, *, phrases: bool) -> bool:
+    def admits(self, document: Document, analyser: Analyser, *, phrases: bool) -> bool:
         """Whether a hit holds no excluded word and, if `phrases`, every phrase."""
-        stems, lowered = _stems(text, analyser), text.lower()
+        stems = _stems(document.title, analyser) + _stems(document.text, analyser)
 
         def holds(part: str) -> bool:
             if " " not in part and _SYMBOL.search(part):
-                return part.lower() in lowered
+                return part.lower() in document.full_text.lower()
             return _stems(part, analyser) in stems
 
         return not any(map(holds, self.excluded)) and (not phrases or all(map(holds, self.phrases)))

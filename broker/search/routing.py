@@ -9,15 +9,22 @@ from msgspec import Struct
 from broker.arrays import Bools, Floats, Ints
 from broker.classify.records import Categories
 from broker.registration import Registration
-from broker.search.index import Index, idf, spans
+from broker.search.index import Index, spans, totals
+from broker.search.lexicon import SPARE_NUMBERS, Lexicon
 from broker.search.question import Question
+from broker.search.scope import Scope
 from broker.taxonomy.tree import Taxonomy
 from broker.text import Analyser
 
-#: A longer query is routed by its rarest terms.
-MOST_TERMS = 48
+#: A database's vector holds its share of documents with each term, to this power, times icf.
+SHARE_POWER = 0.35
+#: Keeps a term that every database holds from counting for nothing.
+ICF_SMOOTHING = 3
+SIZE_POWER = 0.3
+FINEST = 0.5
+LIKENESS_POWER = 1.5
 #: The databases, best by tf·icf, whose sampled documents are searched.
-SHORTLIST = 32
+SHORTLIST = 48
 #: The best sampled documents, which vote for their categories and their databases.
 VOTERS = 40
 SHARPNESS = 5.0
@@ -25,6 +32,8 @@ MOST_CATEGORIES = 8
 LEAST_PROBABILITY = 0.02
 #: The databases that a ranking lists, which is as far as a second wave reaches.
 LONGEST_RANKING = 200
+#: The documents that a term is taken to have in a sample that lacks it.
+UNSEEN = 0.1
 
 
 class Ranking(Struct, frozen=True, gc=False):
@@ -36,27 +45,11 @@ class Ranking(Struct, frozen=True, gc=False):
     databases: list[str]
     scores: list[float]
     matching: int
-    #: For each of the question's terms: its idf, and the part of the voters that hold it.
-    idf: list[float]
+    #: For each of the question's terms: its idf times its count, and the voters that hold it.
+    weights: list[float]
     support: list[float]
     #: And whether no sample holds it.
     unsampled: list[bool]
-
-
-class Scope:
-    """The databases that one caller may see, and the statistics pooled from them."""
-
-    def __init__(self, index: Index, databases: Mapping[str, Registration]) -> None:
-        self.databases = databases
-        self.always_asked = [name for name, found in databases.items() if found.always_ask]
-        weights = [databases[name].weight if name in databases else 0.0 for name in index.names]
-        self.weights: Floats = np.array(weights)
-        self.visible: Bools = self.weights > 0
-        self.is_whole = bool(self.visible.all())
-        self.documents = float(index.sizes @ self.visible)
-        self.mean_length = max(
-            1.0, index.lengths @ (index.sizes * self.visible) / max(1, self.documents)
-        )
 
 
 class _Entries(NamedTuple):
@@ -84,10 +77,14 @@ class Router:
         analyser: Analyser,
     ) -> None:
         self.index, self.taxonomy, self.analyser = index, taxonomy, analyser
-        self.columns = {term: column for column, term in enumerate(index.terms)}
+        self.lexicon = Lexicon(index.terms, analyser)
         self.positions = {name: position for position, name in enumerate(index.names)}
+        self._term_starts = np.pad(index.term_starts, (0, SPARE_NUMBERS), "edge")
         self._names = np.array(index.names, object)
         self._first_documents = index.sampled.cumsum() - index.sampled
+        self._scales = index.sizes**SIZE_POWER / index.norms.clip(1e-9)
+        # Where the samples say nothing, the more of a database is unseen the sooner it is asked.
+        self._tie_breaks = 1e-6 * np.log(2 + index.sizes - index.sampled)
         self._matches = _matches(taxonomy, [categories[name] for name in index.names])
 
     def scope(self, databases: Mapping[str, Registration]) -> Scope:
@@ -95,22 +92,22 @@ class Router:
 
     def rank(self, question: Question, scope: Scope, within: Sequence[int] = ()) -> Ranking:
         """Rank the databases in the scope. `within` gives the categories in place of the query."""
-        index, terms = self.index, len(question.terms)
-        entries = self._entries(question, scope)
-        holding = np.bincount(entries.terms, minlength=terms)
-        frequencies = np.bincount(
-            entries.terms, entries.shares * index.sizes[entries.holders], terms
-        )
-        rarity = idf(frequencies, scope.documents)
-        repeats = np.sqrt(np.fromiter(question.terms.values(), float, terms))
+        index, databases = self.index, len(self.index.names)
+        numbers = self.numbers(question)
+        counts = np.fromiter(question.terms.values(), float, len(numbers))
+        weights = counts * scope.idf[numbers]
+        entries = self._entries(numbers, scope)
+        holding = np.bincount(entries.terms, minlength=len(numbers))
 
-        icf = np.log((len(scope.databases) + 1) / (holding + 0.5))
-        weights = np.sqrt(entries.shares) * (repeats * icf * rarity)[entries.terms]
-        cosines = np.bincount(entries.holders, weights, len(index.names)) / index.norms.clip(1e-9)
-        voters = self._voters(entries, cosines, repeats * rarity)
-        votes = np.bincount(voters.owners, voters.votes, len(index.names))
+        icf = np.log(ICF_SMOOTHING + (len(scope.databases) + 1) / (holding + 0.5))
+        products = entries.shares**SHARE_POWER * (counts * icf)[entries.terms]
+        likeness = _relative(totals(entries.holders, products, databases) * self._scales)
+        voters = self._voters(entries, likeness, weights)
+        votes = _relative(totals(voters.owners, voters.votes, databases))
+        finest = np.zeros(databases)
+        np.maximum.at(finest, voters.owners, _relative(voters.votes))
         scores = (
-            _relative(cosines) ** 4 + _relative(votes) + 1e-9 * np.log1p(index.sizes)
+            likeness**LIKENESS_POWER + votes + FINEST * finest + self._tie_breaks
         ) * scope.weights
 
         categories = [(c, 1 / len(within)) for c in within] or self._categories(voters)
@@ -124,7 +121,7 @@ class Router:
             databases=self._names[order].tolist(),
             scores=scores[order].tolist(),
             matching=matching,
-            idf=rarity.tolist(),
+            weights=weights.tolist(),
             support=voters.support.tolist(),
             unsampled=(holding == 0).tolist(),
         )
@@ -137,12 +134,26 @@ class Router:
     def _matched(self, categories: Iterable[int], scope: Scope) -> Bools:
         return self._matches[list(categories)].any(0) & scope.visible
 
-    def _entries(self, question: Question, scope: Scope) -> _Entries:
+    def numbers(self, question: Question) -> Ints:
+        return np.array([self.lexicon.number(term) for term in question.terms], np.intp)
+
+    def shares(self, question: Question, database: str) -> tuple[Floats, float]:
+        """The part of a database that holds each term, never quite 0 or 1; and its size."""
+        index, position = self.index, self.positions[database]
+        shares = np.zeros(len(question.terms))
+        for term, number in enumerate(self.numbers(question).tolist()):
+            start, end = self._term_starts[number : number + 2].tolist()
+            entry = start + index.holders[start:end].searchsorted(position)
+            if entry < end and index.holders[entry] == position:
+                shares[term] = index.shares[entry]
+        sampled = index.sampled[position]
+        return (shares * sampled + UNSEEN) / (sampled + 1), index.sizes[position]
+
+    def _entries(self, numbers: Ints, scope: Scope) -> _Entries:
         index = self.index
-        columns = np.array([self.columns.get(term, -1) for term in question.terms], np.intp)
-        starts = index.term_starts[columns]
-        lengths = (index.term_starts[columns + 1] - starts) * (columns >= 0)
-        positions, terms = spans(starts, lengths), np.arange(len(columns)).repeat(lengths)
+        starts = self._term_starts[numbers]
+        lengths = self._term_starts[numbers + 1] - starts
+        positions, terms = spans(starts, lengths), np.arange(len(numbers)).repeat(lengths)
         if not scope.is_whole:
             seen = scope.visible[index.holders[positions]]
             positions, terms = positions[seen], terms[seen]
@@ -150,13 +161,13 @@ class Router:
             positions, terms, index.holders[positions].astype(np.intp), index.shares[positions]
         )
 
-    def _voters(self, entries: _Entries, cosines: Floats, weights: Floats) -> _Voters:
+    def _voters(self, entries: _Entries, likeness: Floats, weights: Floats) -> _Voters:
         """Search the samples of the likeliest databases with BM25."""
         index = self.index
-        shortlist = _best(cosines, SHORTLIST)
+        shortlist = _best(likeness, SHORTLIST)
         ends = index.sampled[shortlist].cumsum()
         starts = ends - index.sampled[shortlist]
-        offsets = np.full(len(cosines), -1)
+        offsets = np.full(len(likeness), -1)
         offsets[shortlist] = starts
         kept = (offsets[entries.holders] >= 0).nonzero()[0]
         first = index.entry_starts[entries.positions[kept]]
@@ -164,17 +175,16 @@ class Router:
         postings = spans(first, lengths)
         terms = entries.terms[kept].repeat(lengths)
         slots = offsets[entries.holders[kept]].repeat(lengths) + index.rows[postings]
-        scores = np.bincount(slots, index.impacts[postings] * weights[terms])
+        scores = totals(slots, index.impacts[postings] * weights[terms])
         found = scores.nonzero()[0]
         best = found[_best(scores[found], VOTERS)]
         places = ends.searchsorted(best, "right")
         owners = shortlist[places]
         votes = np.exp(SHARPNESS * (_relative(scores[best]) - 1))
-        votes *= np.sqrt(index.sizes[owners] / index.sampled[owners])
         votes /= votes.sum() or 1
         by_slot = np.zeros(len(scores))
         by_slot[best] = votes
-        support = np.bincount(terms, by_slot[slots], len(weights))
+        support = totals(terms, by_slot[slots], len(weights))
         return _Voters(
             self._first_documents[owners] + best - starts[places], owners, votes, support
         )
@@ -182,7 +192,7 @@ class Router:
     def _categories(self, voters: _Voters) -> list[tuple[int, float]]:
         placements = self.index.placements[voters.documents]
         # Shifted by one, since an unplaced document has -1.
-        probabilities = np.bincount(placements + 1, voters.votes, 1)[1:]
+        probabilities = totals(placements + 1, voters.votes, 1)[1:]
         best = _best(probabilities, MOST_CATEGORIES)
         ranked = zip(best.tolist(), probabilities[best].tolist(), strict=True)
         return [(category, p) for category, p in ranked if p >= LEAST_PROBABILITY]

@@ -43,7 +43,7 @@ def second_wave(
 ) -> Widening | None:
     """`holds[h, t]` says whether hit `h` of the first wave holds the question's term `t`."""
     missing = ~holds.any(0) & np.array(ranking.unsampled, bool)
-    if missing.any() and np.dot(ranking.idf, missing) >= LEAST_MISSING * sum(ranking.idf):
+    if missing.any() and np.dot(ranking.weights, missing) >= LEAST_MISSING * sum(ranking.weights):
         count, reason = LONGEST_RANKING, "a word of the query is in no sample and in no hit"
     elif not ranking.matching:
         count, reason = LONGEST_RANKING, "the query matches no category"

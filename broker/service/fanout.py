@@ -9,8 +9,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from broker.api.search import Outcome
-from broker.search.answers import Answer
-from broker.search.scoring import Candidate
+from broker.search.answers import Answer, Candidate
 from probes.errors import RemoteError
 from probes.records import Page, Query
 from probes.remote import Remote
@@ -46,11 +45,11 @@ class FanOut:
     def __init__(
         self,
         remote: Callable[[str], Remote],
-        sieve: Callable[[Answer], list[Candidate]],
+        admit: Callable[[Answer], list[Candidate]],
         deadline: float,
         impatient: bool,
     ) -> None:
-        self._remote, self._sieve = remote, sieve
+        self._remote, self._admit = remote, admit
         self._deadline, self._impatient = deadline, impatient
         self._loop = asyncio.get_running_loop()
         self._tasks: list[asyncio.Task[None]] = []
@@ -139,7 +138,7 @@ class FanOut:
             )
             lane.answers.append(answer)
             lane.checksums.append(checksum)
-            lane.candidates += self._sieve(answer)
+            lane.candidates += self._admit(answer)
             lane.query = replace(
                 query, offset=query.offset + len(page.documents), cursor=page.cursor
             )

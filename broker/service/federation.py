@@ -7,7 +7,7 @@ from broker.api.search import Results, Route, RouteRequest, SearchRequest, Updat
 from broker.service.cursor import read_cursor
 from broker.service.planning import Planner, engine_of, notes_on, visible_categories
 from broker.service.reranking import Reranker
-from broker.service.search import DEEPEST, Search
+from broker.service.search import Search
 from broker.service.sharing import SharedResults
 from broker.service.view import View
 from broker.settings import Settings
@@ -37,7 +37,7 @@ class Federation:
             queries = {}
             for name in plan.databases:
                 match, largest = engine_of(self._remotes, view.databases[name])
-                queries[name] = plan.queries(name, match, min(largest, DEEPEST))
+                queries[name] = plan.queries(name, match, largest)
             route.explanation = plan.explain(queries)
         return route
 

@@ -33,18 +33,17 @@ def next_cursor(
     earlier: Cursor | None, lanes: Sequence[Lane], page: MergedPage, total: Matches
 ) -> Cursor | None:
     count = len(page.hits) + (earlier.count if earlier else 0)
-    has_more = page.rest or any(lane.status == "ok" and not lane.exhausted for lane in lanes)
+    has_more = page.unfinished or any(lane.status == "ok" and not lane.exhausted for lane in lanes)
     if not has_more or count >= DEEPEST_HIT:
         return None
-    unfinished = dict.fromkeys([id(candidate.answer) for candidate in page.rest])
-    promise = {answer: rank for rank, answer in enumerate(unfinished)}
+    promise = {answer: rank for rank, answer in enumerate(page.unfinished)}
     queries: dict[tuple[str, ...], int] = {}
     places: list[tuple[int, Place]] = []
     for lane in lanes:
-        left = [n for n, answer in enumerate(lane.answers) if id(answer) in promise]
+        left = [n for n, answer in enumerate(lane.answers) if answer in promise]
         if left:
             answer = lane.answers[left[0]]
-            query, previous, rank = answer.query, lane.checksums[left[0]], promise[id(answer)]
+            query, previous, rank = answer.query, lane.checksums[left[0]], promise[answer]
         elif lane.exhausted:
             continue
         else:
@@ -65,7 +64,7 @@ def next_cursor(
 def count_matches(earlier: Cursor | None, lanes: Sequence[Lane], page: MergedPage) -> Matches:
     """Exact if every hit has been seen, or if one database gave an exact count and was believed."""
     seen = len(page.hits) + (earlier.count if earlier else 0)
-    if not page.rest and all(lane.exhausted and lane.status == "ok" for lane in lanes):
+    if not page.unfinished and all(lane.exhausted and lane.status == "ok" for lane in lanes):
         return Matches(seen, "exact")
     if earlier:
         return Matches(max(seen, earlier.total.count), earlier.total.kind)

@@ -10,7 +10,8 @@ from broker.errors import InvalidInputError
 from broker.registration import Registration
 from broker.search.plan import Plan
 from broker.search.question import Question
-from broker.search.routing import Ranking, Scope
+from broker.search.routing import Ranking
+from broker.search.scope import Scope
 from broker.service.view import View
 from broker.store.cache import Cache
 from probes.errors import RemoteError

@@ -13,7 +13,7 @@ from broker.search.merging import Merge
 
 #: The hits that are reranked.
 DEPTH = 30
-#: What a cosine of 1 is worth, as a multiple of the best hit's score.
+#: What a cosine of 1 is worth, where the best hit's BM25 is worth 1.
 WEIGHT = 2.0
 REMEMBERED_TEXTS = 10_000
 
@@ -26,20 +26,18 @@ class Reranker:
 
     async def rerank(self, merge: Merge, query: str, deadline: float) -> bool:
         """Add meaning to the scores of the best hits, if the deadline allows."""
-        best = [group[0] for group in merge.best(DEPTH)]
+        best = merge.best(DEPTH)
         if len(best) < 2:
             return True
-        texts = [query, *(merge.candidates[hit].document.full_text for hit in best)]
+        texts = [query, *(merge.pool.candidates[hit].document.full_text for hit in best)]
         try:
             async with asyncio.timeout_at(deadline):
                 wanted, *found = await asyncio.gather(*map(self._embed, texts))
         except TimeoutError:
             return False
         similarities = np.array(found) @ wanted
-        meaning = np.zeros(len(merge.candidates))
         # Never negative, so that no reranked hit falls below one that the model did not read.
-        meaning[best] = WEIGHT * merge.totals.max() * (similarities - similarities.min())
-        merge.scores.parts["meaning"] = meaning
+        merge.add("meaning", best, WEIGHT * (similarities - similarities.min()))
         return True
 
     async def _embed(self, text: str) -> Floats:

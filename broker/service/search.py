@@ -3,11 +3,11 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from broker.api.search import Results, SearchRequest
-from broker.search.merging import Merge, MergedPage, Sieve
+from broker.search.merging import Merge, MergedPage, admit
 from broker.search.plan import Plan
-from broker.search.relaxation import Words
 from broker.search.waves import second_wave
 from broker.service.cursor import Cursor
 from broker.service.fanout import FanOut, Lane
@@ -21,9 +21,6 @@ from probes.remote import Remote, Remotes
 DEFAULT_TIMEOUT_MS = 3000
 #: The part of the time after which a silent database is replaced, though it may still answer.
 PATIENCE = 0.5
-#: The hits to ask for in all: few databases are each asked for more, up to `DEEPEST`.
-POOL = 100
-DEEPEST = 20
 #: Further pages are read until the databases together have given this many times the limit.
 SURPLUS = 2
 #: More text than this is merged in a thread.
@@ -46,8 +43,10 @@ class Search:
         timeout_ms = request.timeout_ms or DEFAULT_TIMEOUT_MS
         now = asyncio.get_running_loop().time()
         self._halfway, self._deadline = now + PATIENCE * timeout_ms / 1000, now + timeout_ms / 1000
-        sieve = Sieve(plan.question, view.snapshot.analyser, cursor.shown if cursor else set())
-        self._fan_out = FanOut(self._remote, sieve, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS)
+        admitted = partial(admit, plan=plan, shown=cursor.shown if cursor else set())
+        self._fan_out = FanOut(
+            self._remote, admitted, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
+        )
         self._merged: Merge | None = None
         self._widening = ""
         #: Whether the same request would get no better reply a moment later.
@@ -88,7 +87,7 @@ class Search:
         return self._results((await self._merge()).page(self._request.limit))
 
     async def _widen(self) -> None:
-        plan, holds = self._plan, (await self._merge()).scores.holds
+        plan, holds = self._plan, (await self._merge()).pool.counts > 0
         failed = len({lane.database for lane in self._fan_out.lanes if lane.status != "ok"})
         widening = second_wave(
             plan.question, plan.ranking, plan.databases, failed, holds, self._request.limit
@@ -105,13 +104,9 @@ class Search:
         asked = len(databases) + len(self._fan_out.lanes)
         for name in databases:
             match, largest = engine_of(self._remotes, self._view.databases[name])
-            # Such an engine is sent few words and ranks by those alone, so its page is read deeper.
-            depth = DEEPEST if match == "all" else min(DEEPEST, POOL // asked)
-            depth = min(largest, max(limit, depth))
-            queries = plan.queries(name, match, depth)
+            queries = plan.queries(name, match, largest, limit)
             wanted = min(limit, SURPLUS * limit // asked) // len(queries)
-            for words in queries:
-                query = Query(words, plan.question.phrases, plan.question.excluded, depth)
+            for query in queries:
                 yield Lane(name, query, wanted, wave)
 
     def _remote(self, name: str) -> Remote:
@@ -119,7 +114,7 @@ class Search:
 
     async def _merge(self) -> Merge:
         plan, candidates = self._plan, self._fan_out.candidates
-        if self._merged is None or len(self._merged.candidates) != len(candidates):
+        if self._merged is None or len(self._merged.pool.candidates) != len(candidates):
             if sum([len(candidate.document.text) for candidate in candidates]) > INLINE_CHARACTERS:
                 self._merged = await asyncio.to_thread(Merge, candidates, plan)
             else:
@@ -142,8 +137,8 @@ class Search:
         )
 
 
-def _sent(lanes: Iterable[Lane]) -> dict[str, list[Words]]:
+def _sent(lanes: Iterable[Lane]) -> dict[str, list[Query]]:
     sent = defaultdict(list)
     for lane in lanes:
-        sent[lane.database].append(lane.query.words)
+        sent[lane.database].append(lane.query)
     return sent
