@@ -10,7 +10,7 @@ import typer
 from broker.cli.output import AsJson, connect, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from broker.evaluate.audit import Audit
+    from broker.evaluate.audit import Audit, Cost
 
 commands = typer.Typer()
 
@@ -23,7 +23,7 @@ def audit(
         Path, typer.Argument(help="A text file of queries, or a table with a 'query' column.")
     ],
     recall: Annotated[
-        float, typer.Option(min=0, max=1, help="The part of the top 10 that you want kept.")
+        float, typer.Option(min=0, max=1, help="The part of the top 10 that must be within reach.")
     ] = 0.9,
     limit: Annotated[
         int, typer.Option(min=1, help="Of a longer file, draw this many queries.")
@@ -56,32 +56,35 @@ def audit(
 
 
 def _print_costs(report: "Audit", in_file: int) -> None:
-    without = f"; {report.without_hits} more have no hit in any database" * bool(
-        report.without_hits
-    )
-    say(f"Measured on {report.queries} of the file's {in_file:,} distinct queries{without}.\n")
-    costs = {"routed": report.routed, "route=all": report.everyone}
-    if report.advice:
-        costs[f"budget={report.advice.budget}"] = report.advice.cost
+    say(f"Measured on {report.queries} of the file's {in_file:,} distinct queries.")
+    if report.without_hits:
+        say(f"Another {report.without_hits} had no hit in any database.")
+    say("")
     rows = (
-        [name, f"{cost.recall:.1%}", f"{cost.databases:.1f}", f"{cost.requests:.1f}"]
-        for name, cost in costs.items()
+        [
+            name,
+            f"{cost.recall:.1%}",
+            f"{cost.kept:.1%}",
+            f"{cost.databases:.1f}",
+            f"{cost.requests:.1f}",
+        ]
+        for name, cost in _costs(report).items()
     )
-    print_table(["Search", "Top 10 kept ", "Databases ", "Requests "], rows)
-    say(
-        f"\nRouting keeps {report.routed.recall:.1%} of the top 10 "
-        f"and saves {report.requests_saved:.0%} of the requests."
-    )
-    wanted = f"{report.wanted_recall * 100:g}%"
-    if report.routed.recall >= report.wanted_recall:
+    print_table(["Search", "Recall ", "Top 10 kept ", "Databases ", "Requests "], rows)
+    routed, wanted = report.routed, f"{report.wanted_recall * 100:g}%"
+    say(f"\nRouting saves {report.requests_saved:.0%} of the requests.")
+    say(f"The databases that it asks hold {routed.recall:.1%} of the top 10 from asking all.")
+    if routed.recall >= report.wanted_recall:
         say(f"That reaches the {wanted} wanted, so no setting needs to change.")
-    elif report.advice:
-        budget = report.advice.budget
-        say(
-            f"To keep {wanted}, search with budget={budget} (on the command line, --budget {budget})."
-        )
+    elif advice := report.advice:
+        say(f"To reach {wanted}, search with budget={advice.budget} (or --budget {advice.budget}).")
     else:
-        say(f"To keep {wanted}, search with route=all (on the command line, --all).")
+        say(f"To reach {wanted}, search with route=all (or --all).")
+
+
+def _costs(report: "Audit") -> "dict[str, Cost]":
+    advised = {f"budget={report.advice.budget}": report.advice.cost} if report.advice else {}
+    return {"routed": report.routed, **advised, "route=all": report.everyone}
 
 
 def _print_misses(report: "Audit") -> None:
@@ -99,11 +102,6 @@ def _print_misses(report: "Audit") -> None:
 def _plot(report: "Audit", path: Path) -> None:
     from broker.evaluate.plots import plot_curves
 
-    costs = {
-        "best N databases (estimated)": [point.cost for point in report.curve],
-        "routed": [report.routed],
-    }
-    if report.advice:
-        costs[f"budget={report.advice.budget}"] = [report.advice.cost]
-    curves = {name: [(c.requests, c.recall) for c in points] for name, points in costs.items()}
-    plot_curves(path, curves, "requests a query", "part of the top 10 kept", log_x=True)
+    curves = {"best N databases": [(point.requests, point.recall) for point in report.curve]}
+    curves |= {name: [(cost.requests, cost.recall)] for name, cost in _costs(report).items()}
+    plot_curves(path, curves, "requests a query", "recall of the top 10", log_x=True)

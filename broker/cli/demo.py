@@ -95,7 +95,7 @@ def _print_invitation(local: "LocalBroker", link: str) -> None:
     say(f"  export TOPICBROKER_ADMIN_TOKEN={local.admin_token}")
     say("  topicbroker search sparse eigenvalues")
     say("  topicbroker taxonomy show")
-    say(f"  topicbroker add '{local.served.origin}/{SPARE}/search?q=lines' --name {SPARE}")
+    say(f"  topicbroker add '{local.served.origin}/{SPARE}/search?q=lines' --rate 100")
     say(f"\nFor the next few minutes this link signs a browser in as the admin:\n  {link}")
 
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ from broker.server import app
 from broker.service.broker import Broker
 from broker.settings import Settings
 from broker.store import samples
+from broker.text import analyser_for, words
 from probes.records import Sample
 
 
@@ -31,14 +33,23 @@ class LocalBroker:
     def add(self, engines: Mapping[str, Engine], sample: int) -> list[Job]:
         """Serve the engines and register them, to be learned from `sample` documents each."""
         self.served.engines.update(engines)
-        sampling = {"documents": sample}
-        return [self.client.add(self.served.registration(n, sampling=sampling)) for n in engines]
+        jobs = []
+        for name, engine in engines.items():
+            sampling = {"documents": sample, "first_words": _first_words(engine)}
+            jobs.append(self.client.add(self.served.registration(name, sampling=sampling)))
+        return jobs
 
     def samples(self) -> dict[str, Sample]:
         with self.broker.store.reading() as sql:
             return {
                 name: found for name in self.served.engines if (found := samples.get(sql, name))
             }
+
+
+def _first_words(engine: Engine) -> list[str]:
+    """One word that is sure to match, since the documents may hold no common one."""
+    held = (word for document in engine.documents for word in words(document.full_text))
+    return list(islice(filter(analyser_for().term, held), 1))
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 It needs no judgments: the top hits from asking every database are taken as the truth.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -20,19 +19,28 @@ from broker.progress import progress
 DEPTH = 10
 #: Generous, so that a slow database is not mistaken for one that routing missed.
 TIMEOUT_MS = 20_000
-#: A budget that falls short when it is tried is raised by this factor.
-RAISE = 1.5
 
 
 class Cost(Struct, frozen=True):
-    """Means over the queries. `recall` is the part of the top hits from asking all that is kept."""
+    """Means over the queries."""
 
+    #: The part of the true top hits that lies in the databases asked.
     recall: float
+    #: The part of them that is also in its own top hits, where others may have displaced them.
+    kept: float
     databases: float
     requests: float
 
 
-class Budget(Struct, frozen=True):
+class Point(Struct, frozen=True):
+    """What asking the best `budget` databases would give."""
+
+    budget: int
+    recall: float
+    requests: float
+
+
+class Advice(Struct, frozen=True):
     budget: int
     cost: Cost
 
@@ -56,12 +64,11 @@ class Audit(Struct, frozen=True):
     everyone: Cost
     requests_saved: float
     missed: list[Miss]
-    #: Estimated from where the top hits lie in each query's order of databases.
-    curve: list[Budget]
+    curve: list[Point]
     wanted_recall: float
-    #: A budget that was tried and reached the wanted recall; None if routing does so already,
-    #: or if only asking all does.
-    advice: Budget | None
+    #: The least budget that reaches the wanted recall, as measured by using it. None if routing
+    #: reaches it already, or if only asking all does.
+    advice: Advice | None
 
 
 class _Trial(NamedTuple):
@@ -116,20 +123,23 @@ def _search(client: Client, query: str, **options: Any) -> Results:
     return client.search(SearchRequest(q=query, limit=DEPTH, timeout_ms=TIMEOUT_MS, **options))
 
 
-def _lost(trial: _Trial, results: Results) -> list[Hit]:
-    """The true top hits of which `results` has no copy."""
-    found = {(copy.database, copy.id) for hit in results.hits for copy in hit.copies}
-    return [
-        hit
-        for hit in trial.everyone.hits
-        if found.isdisjoint((copy.database, copy.id) for copy in hit.copies)
-    ]
+def _is_kept(hit: Hit, results: Results) -> bool:
+    copies = {(copy.database, copy.id) for copy in hit.copies}
+    return any(
+        (copy.database, copy.id) in copies for found in results.hits for copy in found.copies
+    )
+
+
+def _is_reached(hit: Hit, results: Results) -> bool:
+    holders = {copy.database for copy in hit.copies}
+    return any(outcome.name in holders for outcome in results.databases)
 
 
 def _cost(trials: Sequence[_Trial], answers: Sequence[Results]) -> Cost:
-    pairs = zip(trials, answers, strict=True)
+    pairs = [(trial.everyone.hits, found) for trial, found in zip(trials, answers, strict=True)]
     return Cost(
-        fmean(1 - len(_lost(trial, found)) / len(trial.everyone.hits) for trial, found in pairs),
+        fmean(fmean(_is_reached(hit, found) for hit in hits) for hits, found in pairs),
+        fmean(fmean(_is_kept(hit, found) for hit in hits) for hits, found in pairs),
         fmean(len(found.databases) for found in answers),
         fmean(sum(outcome.requests for outcome in found.databases) for found in answers),
     )
@@ -138,9 +148,8 @@ def _cost(trials: Sequence[_Trial], answers: Sequence[Results]) -> Cost:
 def _missed(trials: Iterable[_Trial]) -> list[Miss]:
     losses: dict[str, Counter[str]] = {}
     for trial in trials:
-        asked = {outcome.name for outcome in trial.routed.databases}
-        for hit in _lost(trial, trial.routed):
-            if asked.isdisjoint(copy.database for copy in hit.copies):
+        for hit in trial.everyone.hits:
+            if not _is_reached(hit, trial.routed):
                 losses.setdefault(hit.database, Counter())[trial.query] += 1
     misses = (
         Miss(name, lost.total(), len(lost), lost.most_common(1)[0][0])
@@ -149,7 +158,7 @@ def _missed(trials: Iterable[_Trial]) -> list[Miss]:
     return sorted(misses, key=lambda miss: (-miss.hits, miss.database))
 
 
-def _curve(trials: Sequence[_Trial]) -> Iterator[Budget]:
+def _curve(trials: Sequence[_Trial]) -> Iterator[Point]:
     """For each budget, the top hits that its databases hold, at no further request."""
     longest = max(len(trial.order) for trial in trials)
     gains, prices = [0.0] * longest, [0] * longest
@@ -162,19 +171,15 @@ def _curve(trials: Sequence[_Trial]) -> Iterator[Budget]:
             if outcome.name in places:
                 prices[places[outcome.name]] += outcome.requests
     sums = zip(accumulate(gains), accumulate(prices), strict=True)
-    for budget, (kept, requests) in enumerate(sums, 1):
-        yield Budget(budget, Cost(kept / len(trials), budget, requests / len(trials)))
+    for budget, (held, requests) in enumerate(sums, 1):
+        yield Point(budget, round(held / len(trials), 9), requests / len(trials))
 
 
 def _advise(
-    client: Client, trials: list[_Trial], curve: list[Budget], recall: float
-) -> Budget | None:
-    """Merging sees fewer hits under a budget and may rank them otherwise, so the curve is tried."""
-    budget = next((point.budget for point in curve if point.cost.recall >= recall), len(curve))
-    while budget < len(curve):
-        tried = progress(trials, f"Trying a budget of {budget}")
-        cost = _cost(trials, [_search(client, trial.query, budget=budget) for trial in tried])
-        if cost.recall >= recall:
-            return Budget(budget, cost)
-        budget = math.ceil(budget * RAISE)
-    return None
+    client: Client, trials: list[_Trial], curve: list[Point], recall: float
+) -> Advice | None:
+    budget = next((point.budget for point in curve[:-1] if point.recall >= recall), None)
+    if budget is None:
+        return None
+    tried = progress(trials, f"Trying a budget of {budget}")
+    return Advice(budget, _cost(trials, [_search(client, t.query, budget=budget) for t in tried]))

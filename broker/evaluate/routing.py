@@ -1,6 +1,7 @@
 """Running a testbed's queries through the real broker and through the baselines."""
 
 import random
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
@@ -39,9 +40,8 @@ Runs: TypeAlias = dict[System, list[Answer]]
 def run_systems(testbed: Testbed, settings: Settings, sample: int, budgets: Sequence[int]) -> Runs:
     """Every system's answer to each of the testbed's queries, in their order."""
     _check(testbed)
-    # A file's name need not be one that the broker accepts.
     engines = {
-        f"database-{number}": Engine(database.documents, database.match, database.snippets)
+        _name(number, database.name): Engine(database.documents, database.match, database.snippets)
         for number, database in enumerate(progress(testbed.databases, "Indexing"), 1)
     }
     with local_broker(settings) as local:
@@ -55,6 +55,11 @@ def run_systems(testbed: Testbed, settings: Settings, sample: int, budgets: Sequ
             for system, answer in systems.items():
                 runs[system].append(answer(query.text))
     return runs
+
+
+def _name(number: int, file_name: str) -> str:
+    """A name that the broker accepts, by which its messages can be traced to the file."""
+    return re.sub(r"[^A-Za-z0-9.-]", "_", f"{number}-{file_name}")[:100]
 
 
 def _check(testbed: Testbed) -> None:

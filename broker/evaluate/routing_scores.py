@@ -42,7 +42,7 @@ def score(runs: Runs, queries: Sequence[JudgedQuery]) -> list[Score]:
     judged = [at for at, query in enumerate(queries) if query.relevant]
     qrels = {str(at): dict.fromkeys(queries[at].relevant, 1) for at in judged}
 
-    def measure(measure: object, answers: list[Answer]) -> Floats:
+    def measure(measure: ir_measures.Measure, answers: list[Answer]) -> Floats:
         run = {str(at): dict(_scored(answers[at])) for at in judged}
         values = {m.query_id: m.value for m in ir_measures.iter_calc([measure], qrels, run)}
         return np.array([values.get(str(at), 0.0) for at in judged])

@@ -1,0 +1,71 @@
+"""What learning a taxonomy costs, beside merely counting the words of the same samples.
+
+python -m benchmarks.learning [DATABASES ...]
+"""
+
+import sys
+import time
+import tracemalloc
+
+import numpy as np
+
+from broker.profile import Profile
+from broker.taxonomy.learn import is_outgrown, learn, members_of
+from broker.text import analyser_for
+from probes.records import Document, Sample, Total
+
+DOCUMENTS, WORDS = 100, 60
+SUBJECT_WORDS, COMMON_WORDS = 300, 30_000
+#: Every tenth database is alone on its subject; the others share theirs with eight more.
+GROUP = 10
+
+
+def subject_of(database: int) -> int:
+    return database // GROUP * 2 + (database % GROUP == 0)
+
+
+def sample(database: int) -> Sample:
+    """A third of the words are the subject's; both kinds follow Zipf's law."""
+    random = np.random.default_rng(database)
+    own = (SUBJECT_WORDS ** random.random((DOCUMENTS, WORDS // 3))).astype(int)
+    common = (COMMON_WORDS ** random.random((DOCUMENTS, WORDS * 2 // 3))).astype(int)
+    rows = np.hstack([own + COMMON_WORDS + subject_of(database) * SUBJECT_WORDS, common])
+    texts = (" ".join(f"w{word}" for word in row) for row in rows.tolist())
+    documents = [Document(str(number), text=text) for number, text in enumerate(texts)]
+    return Sample(documents, Total(DOCUMENTS), {}, 0)
+
+
+def measure(databases: int) -> str:
+    profiles, counting = [], 0.0
+    for number in range(databases):
+        drawn, started = sample(number), time.process_time()
+        profiles.append(Profile.of(str(number), drawn, analyser_for()))
+        counting += time.process_time() - started
+
+    started = time.process_time()
+    learned = learn(profiles, set(), None)
+    learning = time.process_time() - started
+    is_outgrown(learned, profiles[:1])
+    checking = time.process_time() - started - learning
+
+    tracemalloc.start()
+    learn(profiles, set(), None)
+    megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+
+    subjects: dict[int, list[int]] = {}
+    for member in members_of(learned, profiles):
+        subjects.setdefault(member.leaf, []).append(subject_of(int(member.database)))
+    tallies = [np.bincount(held) for held in subjects.values()]
+    found = {tally.argmax() for tally in tallies if tally.max() > tally.sum() / 2}
+    return (
+        f"{databases:6,} databases: {learning:5.1f} CPU-s ({learning / counting:.2f} x counting), "
+        f"{megabytes:.0f} MB, {len(learned.leaves)} leaves, a leaf for {len(found)} of "
+        f"{len(set(map(subject_of, range(databases))))} subjects; "
+        f"checking a newcomer {checking * 1000:.0f} ms"
+    )
+
+
+if __name__ == "__main__":
+    for count in map(int, sys.argv[1:] or (10, 100, 1000)):
+        print(measure(count), flush=True)
