@@ -1,9 +1,11 @@
 """The aiohttp application: every endpoint behind the gate, served until asked to stop."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from yarl import URL
 
@@ -45,6 +47,11 @@ ENDPOINTS += openapi.describing(ENDPOINTS)
 #: Room for the longest query in any script, percent-encoded, beside a cursor.
 LONGEST_REQUEST_LINE = 128 * 1024
 DRAIN_SECONDS = 30
+
+# aiohttp would log a request that is not valid HTTP with its bytes, be they a key or a query.
+logging.getLogger("aiohttp.server").addFilter(
+    lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+)
 
 
 def create_app(broker: Broker) -> web.Application:

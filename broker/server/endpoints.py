@@ -102,8 +102,14 @@ class Endpoint:
         return web.Response(body=body, status=self.status, content_type="application/json")
 
     def _query_values(self, request: web.Request) -> Mapping[str, object]:
-        query = request.query
-        return {name: query.getall(name) if name in self._lists else query[name] for name in query}
+        """A parameter that is repeated but may not be stays a list, and so fails to convert."""
+        given: dict[str, list[str]] = {}
+        for name, value in request.query.items():
+            given.setdefault(name, []).append(value)
+        return {
+            name: values if len(values) > 1 or name in self._lists else values[0]
+            for name, values in given.items()
+        }
 
     @cached_property
     def _lists(self) -> set[str]:

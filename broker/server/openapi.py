@@ -30,6 +30,8 @@ PROBLEMS = {
     429: "The key's rate is used up.",
     503: "The server is overloaded, or its store is out of reach.",
 }
+#: A URL that is too long is refused by the HTTP parser, in its own words.
+_PLAIN: dict[int, Json] = {400: {"text/plain": {}}}
 
 
 def describing(endpoints: Sequence[Endpoint]) -> Endpoints:
@@ -61,7 +63,7 @@ def document(endpoints: Sequence[Endpoint]) -> Json:
         "components": {
             "schemas": schemas.named,
             "responses": {
-                str(status): {"description": text, "content": problem}
+                str(status): {"description": text, "content": problem | _PLAIN.get(status, {})}
                 for status, text in PROBLEMS.items()
             },
             "securitySchemes": {

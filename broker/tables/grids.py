@@ -57,7 +57,14 @@ def sheets(data: bytes) -> dict[str, Grid]:
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        ValueError,
+        EOFError,
+    ) as error:
         raise InvalidInputError(
             f"the file is not a readable workbook ({error}). Save it as .xlsx, with no password."
         ) from None

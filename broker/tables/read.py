@@ -1,5 +1,6 @@
 """Bytes in, numbered rows out, whatever the separator, title rows, empty rows and letter case."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -102,8 +103,10 @@ def _column_names(header: list[str]) -> list[str]:
     width = max(position for position, name in enumerate(header, 1) if name)
     _check_width(width)
     names: dict[str, None] = {}
+    uses: Counter[str] = Counter()
     for position, written in enumerate(header[:width], 1):
-        name = written or f"column {position}"
+        name = written + "_" * uses[written] if written else f"column {position}"
+        uses[written] += 1
         while name in names:
             name += "_"
         names[name] = None
