@@ -9,6 +9,18 @@ from urllib.parse import quote, urlsplit
 import httpx2
 import msgspec
 
+from broker.api.catalogs import (
+    Answers,
+    CatalogList,
+    CatalogState,
+    CategoryMapping,
+    Download,
+    Import,
+    ItemListing,
+    Paging,
+    PlacedItems,
+    Questions,
+)
 from broker.api.databases import Database, Databases, Explanation, Pin, Reclassification
 from broker.api.discovery import Check, Found, Lead, Plan
 from broker.api.jobs import Accepted, Job
@@ -160,6 +172,35 @@ class Client:
     def export_taxonomy(self, format: Literal["jsonl", "csv"] = "jsonl") -> bytes:
         return self.send("GET", "/v1/taxonomy/export", query={"format": format})
 
+    def catalogs(self) -> list[CatalogState]:
+        return self.call("GET", "/v1/catalogs", CatalogList).catalogs
+
+    def catalog(self, name: str) -> CatalogState:
+        return self.call("GET", _catalog(name), CatalogState)
+
+    def import_catalog(
+        self, name: str, file: bytes, media_type: str, options: Import | None = None
+    ) -> Job:
+        return self._job("PUT", _catalog(name), query=options, body=file, media_type=media_type)
+
+    def catalog_items(self, name: str, listing: ItemListing | None = None) -> PlacedItems:
+        return self.call("GET", f"{_catalog(name)}/items", PlacedItems, query=listing)
+
+    def catalog_mapping(self, name: str, paging: Paging | None = None) -> CategoryMapping:
+        return self.call("GET", f"{_catalog(name)}/mapping", CategoryMapping, query=paging)
+
+    def catalog_questions(self, name: str) -> Questions:
+        return self.call("GET", f"{_catalog(name)}/questions", Questions)
+
+    def answer_catalog(self, name: str, answers: Mapping[str, str | None]) -> Job:
+        return self._job("POST", f"{_catalog(name)}/answers", body=Answers(dict(answers)))
+
+    def download_catalog(self, name: str, wanted: Download | None = None) -> bytes:
+        return self.send("GET", f"{_catalog(name)}/download", query=wanted)
+
+    def remove_catalog(self, name: str) -> None:
+        self.send("DELETE", _catalog(name))
+
     def issue_key(self, key: Key) -> IssuedKey:
         return self.call("POST", "/v1/keys", IssuedKey, body=key)
 
@@ -233,6 +274,10 @@ class Client:
 def segment(name: str) -> str:
     """A name as one step of a path, in which a bare `..` would lead elsewhere."""
     return quote(name, safe="").replace(".", "%2E")
+
+
+def _catalog(name: str) -> str:
+    return f"/v1/catalogs/{segment(name)}"
 
 
 def _is_local(url: str) -> bool:

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from broker.api.catalogs import Download, Import, ItemListing
 from broker.api.search import SearchRequest
 from broker.client import Client
 from broker.errors import (
@@ -26,6 +29,23 @@ def test_a_stream_shows_hits_while_a_database_is_still_busy(broker):
     assert any(update.results.hits and update.waiting == ["cooking"] for update in early)
     assert last.event == "done"
     assert {hit.database for hit in last.results.hits} == {"astronomy", "cooking"}
+
+
+def test_a_catalog_is_uploaded_corrected_and_downloaded(broker):
+    client, file = broker.admin, b"id,label\n1,comet orbit telescope\n2,garlic butter sauce\n"
+    client.wait(client.import_catalog("shop", file, "text/csv", Import(column=("title=label",))))
+    assert client.catalogs() == [client.catalog("shop")]
+    placed = {i.placement.id: i.placement.category for i in client.catalog_items("shop").items}
+    assert placed["1"] != placed["2"]
+    assert len(client.catalog_items("shop", ItemListing(limit=1)).items) == 1
+    assert {link.category for link in client.catalog_mapping("shop").links} <= set(placed.values())
+
+    client.wait(client.answer_catalog("shop", {"1": placed["2"]}))
+    assert "1" not in [item.placement.id for item in client.catalog_questions("shop").questions]
+    rows = client.download_catalog("shop", Download("jsonl")).splitlines()
+    assert [json.loads(row)["category"] for row in rows] == [placed["2"]] * 2
+    client.remove_catalog("shop")
+    assert client.catalogs() == []
 
 
 def test_a_problem_is_raised_as_the_error_for_its_status(broker, lawyer):
