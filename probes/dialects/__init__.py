@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 from probes.addresses import origin_of
 from probes.dialects.base import Dialect
 from probes.errors import MisconfiguredError
-from probes.presets import presets
+from probes.presets import preset_files, read_preset
 from probes.source import Source
 
 ENTRY_POINT_GROUP = "topicbroker.kinds"
@@ -31,10 +31,10 @@ _BUILT_IN = {
 
 def dialect_for(source: Source) -> Dialect:
     """The dialect that speaks for a source, or a MisconfiguredError that says what is wrong."""
-    if source.kind not in kinds() and (preset := presets().get(source.kind)):
-        source = preset.applied(source)
+    if source.kind not in kinds() and (file := preset_files().get(source.kind)):
+        source = read_preset(file).applied(source)
     if source.kind not in kinds():
-        known = ", ".join(sorted([*kinds(), *presets()]))
+        known = ", ".join(sorted([*kinds(), *preset_files()]))
         raise MisconfiguredError(f"there is no kind {source.kind!r}. Choose one of: {known}.")
     check_url(source.url)
     kind: type[Dialect] = resolve_name(kinds()[source.kind])

@@ -33,7 +33,13 @@ def without_markup(html: str) -> str:
     """The text of an HTML fragment. Highlighting does not split a word; other tags do."""
     if "<" in html:
         html = _TAG.sub(" ", _INLINE_TAG.sub("", _UNSEEN.sub(" ", html)))
-    return " ".join(unescape(html).split())
+    return squeezed(unescape(html))
+
+
+def squeezed(text: str) -> str:
+    """The text on one line, with single spaces."""
+    text = text.strip()
+    return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def web_link(link: str, base: str) -> str | None:

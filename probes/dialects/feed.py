@@ -1,5 +1,7 @@
 """Search results as RSS or Atom, with the counts that OpenSearch 1.1 adds to them."""
 
+import re
+
 from probes.dialects.base import Reply
 from probes.dialects.documents import finished, without_markup
 from probes.dialects.json_replies import as_count, reported
@@ -9,6 +11,8 @@ from probes.records import Document, Page, Query, Total
 
 FEED_ROOTS = ("rss", "feed", "RDF")
 
+# Xapian Omega escapes its highlighting once too often.
+_ESCAPED_HIGHLIGHT = re.compile(r"<strong>([^\s<]+)</strong>")
 _MEDIA = "{http://search.yahoo.com/mrss/}"
 
 
@@ -61,7 +65,8 @@ def _document(entry: Element) -> Document:
 def _text(element: Element) -> str:
     # Atom says when a text is HTML; RSS's descriptions always are.
     is_html = element.get("type") == "html" or name_of(element) in ("description", "encoded")
-    return without_markup(text_of(element)) if is_html else text_of(element)
+    text = text_of(element)
+    return _ESCAPED_HIGHLIGHT.sub(r"\1", without_markup(text)) if is_html else text
 
 
 def _value(element: Element | None, attribute: str) -> str | None:

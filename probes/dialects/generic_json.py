@@ -1,14 +1,15 @@
 """Any search API that answers in JSON: a URL template, and JMESPath for the reply's parts."""
 
-import re
+from contextlib import suppress
 from typing import Any
 
 import jmespath
 from jmespath import functions
 from jmespath.exceptions import JMESPathError
+from msgspec.structs import replace
 
 from probes.dialects.base import Reply
-from probes.dialects.documents import first_text
+from probes.dialects.documents import finished, first_text
 from probes.dialects.json_replies import (
     Getter,
     HitReader,
@@ -18,12 +19,13 @@ from probes.dialects.json_replies import (
     read_json,
     reported,
 )
+from probes.dialects.plain_paths import PlainDecoder, is_plain_path
 from probes.dialects.template import Templated
 from probes.errors import MisconfiguredError
-from probes.records import Page, Query, Total
+from probes.records import Document, Page, Query, Total
 from probes.source import Source
 
-_PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*){0,20}")
+Parts = tuple[list[Document], Any, Any]
 
 
 class _Functions(functions.Functions):
@@ -52,23 +54,41 @@ class GenericJson(Templated):
             for path in (fields.total, fields.cursor, fields.error)
         )
         self._documents = HitReader(source, _getter)
+        self._plain: PlainDecoder | None = None
+        with suppress(ValueError):
+            self._plain = PlainDecoder(replace(fields, id=fields.id or "id"))
 
     def parse(self, reply: Reply, query: Query) -> Page:
-        data = read_json(reply)
-        if error := self._error(data):
-            raise reported(error)
-        hits = hits_in(self._hits(data), self.source.fields.hits or "", data, self.source)
-        count, cursor = as_count(self._total(data)), self._cursor(data)
+        wanted = self.wanted(query)
+        documents, total, cursor = self._read_plain(reply, wanted) or self._read(reply, wanted)
+        count = as_count(total)
         return Page(
-            self._documents(hits[self.wanted(query)], reply),
+            documents,
             None if count is None else Total(count),
             first_text(cursor) if cursor else None,
         )
 
+    def _read_plain(self, reply: Reply, wanted: slice) -> Parts | None:
+        """What `_read` gives, several times faster, for the usual reply."""
+        if self._plain is None:
+            return None
+        try:
+            hits, total, cursor = self._plain(reply.body, wanted)
+        except (ValueError, RecursionError):
+            return None
+        documents = finished(hits, self.source, reply)
+        return (documents, total, cursor) if documents or not hits else None
+
+    def _read(self, reply: Reply, wanted: slice) -> Parts:
+        data = read_json(reply)
+        if error := self._error(data):
+            raise reported(error)
+        hits = hits_in(self._hits(data), self.source.fields.hits or "", data, self.source)
+        return self._documents(hits[wanted], reply), self._total(data), self._cursor(data)
+
 
 def _getter(expression: str) -> Getter:
-    # Most expressions are plain paths, for which JMESPath's interpreter is ten times too slow.
-    if _PLAIN_PATH.fullmatch(expression):
+    if is_plain_path(expression):  # the interpreter is slow
         return path_getter(expression)
     try:
         compiled = jmespath.compile(expression)

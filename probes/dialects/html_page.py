@@ -9,9 +9,12 @@ from probes.dialects.base import Reply
 from probes.dialects.documents import finished, without_markup
 from probes.dialects.json_replies import PARTS, reported
 from probes.dialects.template import Templated
-from probes.errors import MalformedReplyError, MisconfiguredError
+from probes.errors import MalformedReplyError, MisconfiguredError, OversizedReplyError
 from probes.records import Document, Page, Query, Total
 from probes.source import Source
+
+#: Parsing HTML takes time by the square of its depth, which only the count of tags bounds.
+MOST_TAGS = 30_000
 
 # A whole number, perhaps in groups of three; not part of a decimal such as a time taken.
 _NUMBER = re.compile(r"(?<![\d.,])(?:[1-9]\d{0,2}(?:[.,\xa0\u202f]\d{3}){1,4}|\d{1,15})(?![.,]?\d)")
@@ -58,7 +61,9 @@ class HtmlPage(Templated):
 
 
 def read_html(reply: Reply) -> LexborHTMLParser:
-    with suppress(LookupError):
+    if reply.body.count(b"<") > MOST_TAGS:
+        raise OversizedReplyError(f"the page has over {MOST_TAGS:,} tags. Lower limits.page_size.")
+    with suppress(LookupError, UnicodeError):
         if reply.charset:
             return LexborHTMLParser(reply.body.decode(reply.charset, "replace"))
     return LexborHTMLParser(reply.body, encoding=True)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from probes.errors import RejectedQueryError
+
 # What one engine or another reads as syntax. `+`, `-` and `#` are so only before a word.
 _OPERATORS = re.compile(r"""["“”()\[\]{}*?~^:\\|&!<>=/@$%;,\x00-\x1f]|(?<![\w+#])[-+#']+|\.\.+""")
 _KEYWORDS = frozenset({"AND", "OR", "NOT", "XOR", "ANDNOT", "NEAR", "ADJ", "TO"})
@@ -20,8 +22,8 @@ def plain(phrases: Iterable[str]) -> list[str]:
     return [" ".join(words) for phrase in phrases if (words := without_operators([phrase]))]
 
 
-def quoted(text: str, special: str = "") -> str:
-    """The text in double quotes, for an engine that escapes with a backslash."""
-    for character in f'\\"{special}':
-        text = text.replace(character, f"\\{character}")
-    return f'"{text}"'
+def required(text: str) -> str:
+    """The text of a query, which must not be empty: to many engines that means every document."""
+    if not text:
+        raise RejectedQueryError("the query holds nothing but punctuation.")
+    return text

@@ -11,7 +11,7 @@ from probes.dialects.base import Dialect, Reply, Request, Shortcut
 from probes.dialects.documents import as_text, finished, without_markup
 from probes.dialects.endpoint import Endpoint
 from probes.dialects.json_replies import as_count, at, count_at, hits_in, read_json, reported
-from probes.dialects.literal import without_operators
+from probes.dialects.literal import required, without_operators
 from probes.errors import RejectedQueryError, ThrottledError, UnauthorizedError
 from probes.records import Document, Page, Query, Total
 from probes.source import Source
@@ -34,7 +34,8 @@ _WIKITEXT = {
 _BUSY = ("ratelimited", "maxlag", "cirrussearch-too-busy-error")
 _DENIED = ("readapidenied", "permissiondenied", "mwoauth-invalid-authorization")
 _TEMPLATE = re.compile(r"\{\{[^{}]*\}\}")
-_LINK_SYNTAX = re.compile(r"\[\[(?:[^\[\]|:]*:[^\[\]]*\]\]|[^\[\]|]*\|)?|\]\]|''+")
+# All of a link to a file or a category; of any other, what comes before its label.
+_LINK_START = re.compile(r"\[\[(?:[^\[\]|:]*:[^\[\]]*\]\]|[^\[\]|]*\|)?")
 _DEEPEST_TEMPLATE = 4
 
 
@@ -47,7 +48,7 @@ class MediaWiki(Dialect):
         self._about_pages = introduction | {"inprop": "url", "clshow": "!hidden", "cllimit": "max"}
 
     def request(self, query: Query) -> Request:
-        text = " ".join(without_operators(query.words + query.phrases))
+        text = required(" ".join(without_operators(query.words + query.phrases)))
         if len(text) > LONGEST_QUERY:
             text = text[: LONGEST_QUERY + 1].rsplit(" ", 1)[0][:LONGEST_QUERY]
         search = {
@@ -103,7 +104,7 @@ def _raise_error(data: object) -> None:
         raise ThrottledError(f"the wiki is too busy ({code}).")
     if code in _DENIED:
         raise UnauthorizedError("the wiki is private. Give credentials that may read it.")
-    if code == "missingparam" or code.startswith("cirrussearch-offset"):
+    if code.startswith("cirrussearch-offset"):
         raise RejectedQueryError(f"the wiki refused the query ({code}).")
     raise reported(at(error, "info") or code)
 
@@ -133,4 +134,5 @@ def _from_wikitext(wikitext: object) -> str:
     for _ in range(_DEEPEST_TEMPLATE):
         if "{{" in text:
             text = _TEMPLATE.sub("", text)
-    return without_markup(_LINK_SYNTAX.sub("", text))
+    text = _LINK_START.sub("", text).replace("]]", "")
+    return without_markup(text.replace("'''", "").replace("''", ""))

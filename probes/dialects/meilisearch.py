@@ -13,7 +13,7 @@ from probes.dialects.json_replies import (
     json_request,
     read_json,
 )
-from probes.dialects.literal import plain, without_operators
+from probes.dialects.literal import plain, required, without_operators
 from probes.records import Document, Page, Query, Total
 from probes.source import Source
 
@@ -42,8 +42,7 @@ class Meilisearch(Dialect):
         if len(words) == 1:
             # A lone word's count is taken as its frequency, so it must match no typo or prefix.
             words, phrases = [], words + phrases
-        # An empty query would match every document, and an empty phrase matches none.
-        text = " ".join([*(f'"{phrase}"' for phrase in phrases), *words]) or '""'
+        text = required(" ".join([*(f'"{phrase}"' for phrase in phrases), *words]))
         # Only a request by page is counted exactly.
         if query.limit and query.offset % query.limit == 0:
             paging = {"hitsPerPage": query.limit, "page": query.offset // query.limit + 1}

@@ -13,7 +13,6 @@ from probes.dialects.json_replies import (
     read_json,
     reported,
 )
-from probes.dialects.literal import quoted
 from probes.records import Document, Page, Query, Total
 from probes.source import Source
 
@@ -38,11 +37,12 @@ class Solr(Dialect):
         self.reader = HitReader(source)
 
     def request(self, query: Query) -> Request:
-        required = "+" if self.match == "all" else ""
-        words = " ".join(required + quoted(word) for word in query.words)
-        clauses = [f"+({words})"] if words else []
-        clauses += [f"+{quoted(phrase)}" for phrase in query.phrases]
-        clauses += [f"-{quoted(word)}" for word in query.excluded]
+        words = list(map(_quoted, query.words))
+        if self.match == "any" and words:
+            words = [f"({' '.join(words)})"]
+        clauses = [f"+{word}" for word in words]
+        clauses += [f"+{_quoted(phrase)}" for phrase in query.phrases]
+        clauses += [f"-{_quoted(word)}" for word in query.excluded]
         return self._select(
             {"defType": "edismax", "q": " ".join(clauses)}, query.limit, query.offset
         )
@@ -64,7 +64,7 @@ class Solr(Dialect):
 
     def frequencies(self, words: Sequence[str]) -> Shortcut[dict[str, int]]:
         # Each word goes by reference, so that no nested syntax needs escaping.
-        texts = {f"w{i}": quoted(word) for i, word in enumerate(words)}
+        texts = {f"w{i}": _quoted(word) for i, word in enumerate(words)}
         facets = ",".join(f'{key}:{{type:query,q:"{{!edismax v=${key}}}"}}' for key in texts)
 
         def parse(reply: Reply) -> dict[str, int]:
@@ -87,3 +87,7 @@ class Solr(Dialect):
             raise reported(error)
         hits = hits_in(at(data, "response", "docs"), "response.docs", data, self.source)
         return self.reader(hits, reply)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -5,7 +5,7 @@ from probes.dialects.bibliographic import document_of
 from probes.dialects.documents import finished
 from probes.dialects.endpoint import Endpoint
 from probes.dialects.json_replies import as_count
-from probes.dialects.literal import quoted
+from probes.dialects.literal import plain, required
 from probes.dialects.xml_replies import Element, name_of, read_xml, text_of
 from probes.errors import (
     MalformedReplyError,
@@ -17,7 +17,6 @@ from probes.errors import (
 from probes.records import Document, Page, Query, Total
 from probes.source import Source
 
-_WILDCARDS = "*?^"
 _EVERYTHING = "cql.allRecords=1"
 # The standard's numbered diagnostics.
 _PAST_THE_END, _PARTIAL = 61, 59
@@ -44,10 +43,10 @@ class Sru(Dialect):
 
     def request(self, query: Query) -> Request:
         relation = f"{self.match}/relevant" if self.ranked else self.match
-        required = [self._clause(relation, " ".join(query.words))] if query.words else []
-        required += [self._clause("=", phrase) for phrase in query.phrases]
-        excluded = [self._clause("=", word) for word in query.excluded]
-        cql = " not ".join([" and ".join(required), *excluded])
+        wanted = [self._clause(relation, words) for words in plain([" ".join(query.words)])]
+        wanted += [self._clause("=", phrase) for phrase in plain(query.phrases)]
+        excluded = [self._clause("=", word) for word in plain(query.excluded)]
+        cql = " not ".join([required(" and ".join(wanted)), *excluded])
         return self._search(cql, query.limit, query.offset)
 
     def parse(self, reply: Reply, query: Query) -> Page:
@@ -72,8 +71,8 @@ class Sru(Dialect):
         return Shortcut(request, lambda reply: self._page(reply).documents)
 
     def _clause(self, relation: str, text: str) -> str:
-        term = quoted(text, _WILDCARDS)
-        return f"({' or '.join(f'{index} {relation} {term}' for index in self._indexes)})"
+        clauses = " or ".join(f'{index} {relation} "{text}"' for index in self._indexes)
+        return f"({clauses})"
 
     def _search(self, cql: str, limit: int, offset: int) -> Request:
         paging = {"query": cql, "maximumRecords": str(limit), "startRecord": str(offset + 1)}
@@ -81,7 +80,7 @@ class Sru(Dialect):
 
     def _page(self, reply: Reply) -> Page:
         root = read_xml(reply.body, "searchRetrieveResponse")
-        records = [_unpacked(data) for data in root.iter("{*}recordData")]
+        records = [_unpacked(data) for data in root.iterfind("*/*/{*}recordData")]
         # A diagnostic can stand in the place of one record, as well as for the whole reply.
         found = [document_of(record) for record in records if name_of(record) != "diagnostic"]
         diagnostics = {_number(note): note for note in root.iter("{*}diagnostic")}

@@ -8,7 +8,7 @@ import msgspec
 
 from probes.dialects.base import Dialect, Reply, Request, Shortcut, random_run
 from probes.dialects.json_replies import JSON_HEADERS
-from probes.dialects.literal import plain, without_operators
+from probes.dialects.literal import plain, required, without_operators
 from probes.errors import MalformedReplyError, MisconfiguredError
 from probes.records import Document, Query
 from probes.source import Source
@@ -132,7 +132,7 @@ class Templated(Dialect):
         parts = [syntax.group.replace("{}", syntax.separator.join(terms))] if terms else []
         if syntax.phrase:
             parts += [syntax.phrase.replace("{}", phrase) for phrase in plain(query.phrases)]
-        text = syntax.conjunction.join(parts)
+        text = required(syntax.conjunction.join(parts))
         if syntax.excluded:
             text += "".join(
                 syntax.excluded.replace("{}", word) for word in without_operators(query.excluded)

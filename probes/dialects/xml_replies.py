@@ -2,6 +2,7 @@
 
 from lxml import etree
 
+from probes.dialects.documents import squeezed
 from probes.errors import MalformedReplyError
 
 Element = etree._Element
@@ -32,8 +33,7 @@ def name_of(element: Element) -> str:
 def text_of(element: Element | None) -> str:
     if element is None:
         return ""
-    text = " ".join(element.itertext()) if len(element) else element.text or ""
-    return " ".join(text.split())
+    return squeezed(" ".join(element.itertext()) if len(element) else element.text or "")
 
 
 def _unexpected(root: str | None, found: str) -> MalformedReplyError:

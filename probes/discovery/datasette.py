@@ -1,7 +1,7 @@
 """Recognising Datasette, whose tables are searched as the generic JSON kind."""
 
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from msgspec.structs import replace
 
@@ -74,28 +74,27 @@ def _by_sql(
     """Best hits first and any word, where SQL is allowed and the index is FTS5."""
     table, index = _identifier(table), _identifier(index)
     chosen = ", ".join(f"t.{_identifier(name)} as {part}" for part, name in columns.items())
-    matching = f"{index} match :q"
-    # The left join keeps the count when there are no hits.
-    search = (
-        f"select * from (select count(*) as total from {index} where {matching}) left join "
-        f"(select {chosen}, {index}.rank as score from {index} join {table} t "
-        f"on t.rowid = {index}.rowid where {matching} order by score limit :n offset :o) "
-        "order by score"
-    )
-    listing = (
-        f"select (select count(*) from {table}) as total, {chosen}, 0 as score from {table} t "
-        "limit :n offset :o"
-    )
+    matching = f"where {index} match :q"
+    joined = f"{index} join {table} t on t.rowid = {index}.rowid {matching} order by score"
+    search = _counted(f"{index} {matching}", f"{chosen}, {index}.rank as score from {joined}")
+    listing = _counted(table, f"{chosen}, 0 as score from {table} t")
     paging = "&n={limit}&o={offset}"
     parts: dict[str, Any] = {part: part for part in columns}
     return replace(
         source,
-        url=f"{database}.json?_shape=objects&sql={quote(search, ':,()*')}&q={{query}}{paging}",
-        listing=f"{database}.json?_shape=objects&sql={quote(listing, ':,()*')}{paging}",
+        url=f"{database}.json?_shape=objects&sql={search}&q={{query}}{paging}",
+        listing=f"{database}.json?_shape=objects&sql={listing}{paging}",
         fields=Fields(hits="rows[?score != null]", total="rows[0].total", error="error", **parts),
         syntax=_ANY_WORD,
         match="any",
     )
+
+
+def _counted(everything: str, selection: str) -> str:
+    """SQL, ready for a URL, for a page of rows with their total, which an empty page keeps."""
+    total = f"(select count(*) as total from {everything})"
+    page = f"(select {selection} limit :n offset :o)"
+    return quote_plus(f"select * from {total} left join {page} order by score", ":,()*")
 
 
 def _by_table(source: Source, url: str, columns: dict[str, str]) -> Source:

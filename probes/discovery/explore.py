@@ -15,10 +15,10 @@ from probes.discovery.errand import Errand
 from probes.discovery.records import Index, Sighting, Trial
 from probes.discovery.site import Site
 from probes.discovery.templates import has_template, template
-from probes.discovery.trial import NONSENSE, try_out
+from probes.discovery.trial import NONSENSE, telling_words, try_out
 from probes.errors import MalformedReplyError, MisconfiguredError, RemoteError, UnauthorizedError
-from probes.presets import presets
-from probes.records import Match, Query
+from probes.presets import preset_files, usable_presets
+from probes.records import Document, Match, Query
 from probes.source import Source
 
 #: The kind of a source that is yet to be discovered.
@@ -73,17 +73,16 @@ async def _discover(seed: Source, errand: Errand) -> Discovery:
     words = list(dict.fromkeys([*seed.sampling.first_words, *sighting.words]))
     source, trial = await _first_that_works(sighting.candidates, errand, words)
     if has_template(source) and source.match is None and trial.hits:
-        source = replace(source, match=await _default_operator(source, errand, trial.word))
+        source = replace(source, match=await _default_operator(source, errand, trial.hits))
     name = _as_name(sighting.name) or _as_name(urlsplit(source.url).hostname or source.kind)
     return Discovery(sighting.engine, [], source, trial, name)
 
 
 def _preset_for(seed: Source) -> Sighting | None:
-    known = presets()
-    if seed.url in known:
+    if seed.url in preset_files():
         return Sighting(seed.url, [], [replace(seed, kind=seed.url, url="")], seed.url)
     check_url(seed.url)
-    for name, preset in known.items() if seed.kind == UNKNOWN and not has_template(seed) else ():
+    for name, preset in usable_presets() if seed.kind == UNKNOWN and not has_template(seed) else ():
         if site := preset.site_at(seed.url):
             url = "" if site == preset.site else site
             return Sighting(name, [], [replace(seed, kind=name, url=url)], "" if url else name)
@@ -120,16 +119,24 @@ async def _first_that_works(
         if trial.hits and not trial.error:
             return candidate, trial
         tried.append((candidate, trial))
-    return min(tried, key=lambda attempt: attempt[1].error is not None)
+    return next((pair for pair in tried if pair[1].size == 0 or not pair[1].error), tried[0])
 
 
-async def _default_operator(source: Source, errand: Errand, word: str) -> Match:
-    """An engine that wants all words finds nothing once a nonsense word is added."""
-    dialect, query = dialect_for(source), Query((word, NONSENSE))
+async def _default_operator(source: Source, errand: Errand, hits: list[Document]) -> Match | None:
+    """An engine that wants all words finds nothing once a nonsense word is added to a real one."""
+    dialect = dialect_for(source)
+
+    async def finds(*words: str) -> bool:
+        query = Query(words)
+        return bool(
+            dialect.parse(await errand.fetch(source, dialect.request(query)), query).documents
+        )
+
     with suppress(RemoteError):
-        if not dialect.parse(await errand.fetch(source, dialect.request(query)), query).documents:
-            return "all"
-    return "any"
+        for word in telling_words(hit.text or hit.title for hit in hits):
+            if await finds(word):
+                return "any" if await finds(word, NONSENSE) else "all"
+    return None
 
 
 def _as_name(text: str) -> str:

@@ -15,7 +15,7 @@ from probes.discovery.indexes import items_of
 from probes.discovery.records import Sighting
 from probes.discovery.site import Site
 from probes.errors import MalformedReplyError, MisconfiguredError
-from probes.presets import presets
+from probes.presets import usable_presets
 
 _FEEDS = ("application/atom+xml", "application/rss+xml")
 _PARAMETER = re.compile(r"\{([\w:.-]+)(\?)?\}")
@@ -27,7 +27,7 @@ _FORBIDDEN = {
 
 
 async def known_page(site: Site) -> Sighting | None:
-    for name, preset in presets().items():
+    for name, preset in usable_presets():
         if preset.page_holds and preset.page_holds.encode() in site.landing.body:
             # Of a pasted search, the parameters that the preset sets itself are left out.
             template, endpoint = preset.source["url"], Endpoint(site.source.url)

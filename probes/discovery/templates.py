@@ -20,6 +20,8 @@ from probes.errors import MisconfiguredError
 from probes.records import Query
 from probes.source import Fields, Source
 
+PAGE = 10
+
 # What parameters and keys are usually called, in lower case and without punctuation.
 _PARAMETERS = {
     "{query}": "q query search s text term terms keyword keywords searchterms",
@@ -46,7 +48,7 @@ async def template(site: Site) -> Sighting | None:
     # Only its requests are used, so any fields will do.
     asker = GenericJson(replace(source, fields=Fields(hits="hits", title="title")))
     for word in (*words, *COMMON_WORDS):
-        reply = await site.errand.fetch(source, asker.request(Query((word,))))
+        reply = await site.errand.fetch(source, asker.request(Query((word,), limit=PAGE)))
         if found := _read(source, reply):
             return Sighting(f"{found.kind} search", [], [found], words=[*words, word])
     raise MisconfiguredError(
@@ -97,8 +99,7 @@ def _read(source: Source, reply: Reply) -> Source | None:
     fields = replace(
         given,
         hits=given.hits or _hits_path(values),
-        total=given.total
-        or _named([p for p in values if as_count(values[p]) is not None], _TOTALS),
+        total=given.total or _total_path(values),
         cursor=given.cursor
         or (_named(list(values), _CURSORS) if "{cursor" in str(source) else None),
     )
@@ -131,6 +132,18 @@ def _hits_path(values: dict[Path, Any]) -> str | None:
     return _named(lists, _HITS) or (
         jmespath_of(fullest) if fullest is not None and values[fullest] else None
     )
+
+
+def _total_path(values: dict[Path, Any]) -> str | None:
+    # A number that is just the length of a full page is unlikely to be the total.
+    full = {len(value) for value in values.values() if isinstance(value, list)} - {*range(PAGE)}
+    counts = [
+        path
+        for path, value in values.items()
+        if path and as_count(value) and ("total" in _bare(path[-1]) or as_count(value) not in full)
+    ]
+    endings = [path for path in counts if _bare(path[-1]).endswith(("count", "total"))]
+    return _named(counts, _TOTALS) or next(map(jmespath_of, endings), None)
 
 
 def _named(paths: list[Path], names: tuple[str, ...]) -> str | None:

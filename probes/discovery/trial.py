@@ -63,7 +63,7 @@ class _Tester:
 
     async def _likely_words(self) -> Sequence[str]:
         draw = self.dialect.random_documents(WORDS_TRIED, 0, self.trial.size)
-        drawn = telling_words(hit.full_text for hit in await self._optional(draw) or ())
+        drawn = telling_words(hit.text or hit.title for hit in await self._optional(draw) or ())
         return [*self.dialect.source.sampling.first_words[:WORDS_TRIED], *(drawn or COMMON_WORDS)]
 
     async def _shown_search(self, word: str) -> Page:

@@ -2,8 +2,9 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -57,19 +58,24 @@ class Preset(Section, frozen=True):
         return msgspec.convert(merged, type(source))
 
 
-def presets() -> dict[str, Preset]:
-    """Every preset by name. A user's file replaces a built-in one of the same name."""
+def preset_files() -> dict[str, Path]:
+    """Every preset's file by name. A user's replaces a built-in one of the same name."""
     files = sorted(Path(__file__).parent.glob("*.toml"))
     if folder := os.environ.get(FOLDER_VARIABLE):
         files += sorted(Path(folder).expanduser().glob("*.toml"))
-    return {path.stem: _read(path, path.stat().st_mtime_ns) for path in files}
+    return {path.stem: path for path in files}
 
 
-@cache
-def _read(path: Path, version: int) -> Preset:
+def read_preset(path: Path) -> Preset:
     try:
         preset = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Preset)
         msgspec.convert(preset.source | {"name": "preset", "url": preset.source.get("url")}, Source)
     except (OSError, ValueError) as error:
         raise MisconfiguredError(f"the preset file {path.name} cannot be used: {error}") from None
     return preset
+
+
+def usable_presets() -> Iterator[tuple[str, Preset]]:
+    for name, path in preset_files().items():
+        with suppress(MisconfiguredError):  # it is reported to whoever asks for it by name
+            yield name, read_preset(path)
