@@ -37,6 +37,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     classification: Method = field(default_factory=Method)
     refresh_days: Annotated[float, Meta(ge=0)] = 7
     result_cache_seconds: Annotated[float, Meta(ge=0)] = 30
+    search_budget: Annotated[int, Meta(ge=1)] | None = None
     reranker: str | None = None
     concurrent_requests: Annotated[int, Meta(ge=1)] = 256
 
@@ -66,7 +67,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def reading_is_open(self) -> bool:
-        return is_loopback(self.host) if self.open_reading is None else self.open_reading
+        # Other host names mean a proxy in front, through which other machines arrive.
+        is_private = is_loopback(self.host) and not self.allowed_hosts
+        return is_private if self.open_reading is None else self.open_reading
 
 
 def is_loopback(host: str) -> bool:

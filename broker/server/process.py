@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import resource
 import signal
+from collections.abc import Coroutine
 from contextlib import suppress
 
 import uvloop
@@ -25,8 +27,7 @@ def serve(settings: Settings, work: bool = True, processes: int = 1) -> None:
             log.info("serving", extra={"url": url, "admin_token_in": token})
             await stopped.wait()
 
-    configure_logs(settings.log_format)
-    uvloop.run(main())
+    _run(settings, main())
 
 
 def work(settings: Settings) -> None:
@@ -40,8 +41,16 @@ def work(settings: Settings) -> None:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopped.wait(), SIGN_OF_LIFE_SECONDS)
 
+    _run(settings, main())
+
+
+def _run(settings: Settings, main: Coroutine[None, None, None]) -> None:
     configure_logs(settings.log_format)
-    uvloop.run(main())
+    # A search holds a socket for each database, and the usual soft limit is only 1,024.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS refuses "unlimited"
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    uvloop.run(main)
 
 
 def stop_signal() -> asyncio.Event:

@@ -141,7 +141,7 @@ async def test_key_over_its_rate_is_told_when_to_come_back(api):
 
 
 async def test_foreign_host_name_is_refused_unless_allowed(tmp_path):
-    async with broker_api(tmp_path, allowed_hosts=["search.example"]) as api:
+    async with broker_api(tmp_path, allowed_hosts=["search.example"], open_reading=True) as api:
         expected = {"evil.example": 403, "127.0.0.1.evil.example": 403, "[": 403}
         expected |= {"localhost:1": 200, "[::1]:1": 200, "Search.example": 200}
         for host, status in expected.items():
@@ -152,6 +152,7 @@ async def test_foreign_host_name_is_refused_unless_allowed(tmp_path):
 def test_reading_is_open_on_loopback_alone_unless_the_operator_says_otherwise():
     assert (load_settings().host, load_settings().reading_is_open) == ("127.0.0.1", True)
     assert not load_settings(host="0.0.0.0").reading_is_open
+    assert not load_settings(allowed_hosts=["search.example"]).reading_is_open
     assert load_settings(host="0.0.0.0", open_reading=True).reading_is_open
 
 
