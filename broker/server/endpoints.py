@@ -20,6 +20,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 LARGEST_JSON = 2**20
 LARGEST_UPLOAD = 256 * 2**20
+MOST_FIELDS = 1000
 
 
 @dataclass(slots=True)
@@ -178,7 +179,11 @@ async def _body(request: web.Request, shape: Any) -> Any:
 
 async def _form(request: web.Request) -> dict[str, str]:
     """The fields that were filled in."""
-    return dict(parse_qsl((await read_body(request, LARGEST_JSON)).decode(errors="replace")))
+    text = (await read_body(request, LARGEST_JSON)).decode(errors="replace")
+    try:
+        return dict(parse_qsl(text, max_num_fields=MOST_FIELDS))
+    except ValueError:
+        raise TooLargeError(f"the form has more than {MOST_FIELDS} fields.") from None
 
 
 async def read_body(request: web.Request, largest: int) -> bytes:

@@ -1,5 +1,6 @@
 """Signing in and out."""
 
+import logging
 import re
 
 from aiohttp import web
@@ -10,6 +11,8 @@ from broker.server.endpoints import Call, Endpoints
 from broker.server.pages import session
 from broker.server.pages.rendering import page, redirect
 from broker.service.callers import Caller
+
+audit = logging.getLogger("broker.audit")
 
 pages = Endpoints(page=True)
 
@@ -57,6 +60,7 @@ def _form(call: Call, next: str, error: str | None = None) -> web.Response:
 
 
 def _admit(call: Call, caller: Caller, next: str) -> web.Response:
+    audit.info("signed in", extra={"caller": caller.name})
     response = redirect(next if _OWN_PATH.fullmatch(next) else "/")
     session.begin(call.broker, caller, call.request, response)
     return response

@@ -25,7 +25,7 @@ async def read_upload(request: web.Request) -> Upload:
         form = await request.clone(client_max_size=LARGEST_UPLOAD).post()
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
-    except ValueError as error:
+    except (ValueError, LookupError) as error:
         raise InvalidInputError(f"the form cannot be read: {error}. Send it again.") from None
     if not isinstance(file := form.get("file"), web.FileField):
         raise InvalidInputError("no file was sent. Choose one first.")

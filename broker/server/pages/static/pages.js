@@ -12,8 +12,8 @@ customElements.define("results-so-far", class extends HTMLElement {
 async function followProgress() {
   const shown = document.querySelector("[data-live]");
   if (!shown) return;
-  const html = await fetch(location.href).then((reply) => reply.text(), () => null);
-  if (html !== null) {  // else the server is away, perhaps restarting
+  const html = await fetch(location.href).then((reply) => reply.status < 429 && reply.text()).catch(() => null);
+  if (html) {  // else the server is busy or restarting
     const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("[data-live]");
     if (!fresh) return finish(shown);
     fresh.querySelector("noscript").remove();
