@@ -34,8 +34,7 @@ ANCESTOR_WEIGHT, COMPANY_WEIGHT = 0.5, 0.5
 FEEDBACK_WEIGHT = 1.0
 #: Round by round, the part of the documents nearest to a leaf that it trusts.
 TRUSTED = (0.4, 0.6, 0.8)
-#: The least cosine of a document with its leaf, and of a leaf's documents with its description.
-LEAST_COSINE, LEAST_AGREEMENT = 0.03, 0.1
+LEAST_COSINE = 0.03
 DOCUMENTS_AT_ONCE = 1000
 
 
@@ -90,11 +89,8 @@ def _gather(
     for part in TRUSTED:
         nearest, scores = _nearest(leaning, prototypes)
         rows = np.flatnonzero(_is_among_best(nearest, scores, part) & (scores >= LEAST_COSINE))
-        centres = unit(strongest(membership(nearest[rows], len(is_bare)) @ documents[rows], TERMS))
-        # One stray word can draw a whole foreign subject in. Its documents then disown the leaf.
-        is_true = (centres * anchors).sum(axis=1) >= LEAST_AGREEMENT
-        rows = rows[is_true[nearest[rows]]]
-        feedback = scaled(centres, is_bare & is_true) + taught
+        sums = membership(nearest[rows], len(is_bare)) @ documents[rows]
+        feedback = scaled(unit(strongest(sums, TERMS)), is_bare) + taught
         prototypes = unit(anchors + FEEDBACK_WEIGHT * feedback)
     return rows, nearest[rows]
 
