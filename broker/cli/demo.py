@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -37,7 +38,7 @@ def demo(
 
 def _run(port: int | None, browser: bool) -> None:
     from broker.demo.docstrings import LIBRARIES
-    from broker.demo.libraries import Libraries
+    from broker.demo.libraries import Libraries, write_catalog
     from broker.demo.local import local_broker
     from broker.progress import progress
     from broker.server.pages.session import sign_in_link
@@ -58,7 +59,9 @@ def _run(port: int | None, browser: bool) -> None:
         for query in QUERIES:
             _print_search(local.client, query, len(jobs))
         link = sign_in_link(local.broker, local.client.url)
-        _print_invitation(local, link)
+        catalog = local.broker.settings.data / "catalog.csv"
+        write_catalog(catalog)
+        _print_invitation(local, catalog, link)
         if browser:
             _open_browser(link)
         while True:
@@ -89,14 +92,15 @@ def _print_search(client: "Client", query: str, databases: int) -> None:
         say(f"  {rank:5}  {hit.title}")
 
 
-def _print_invitation(local: "LocalBroker", link: str) -> None:
+def _print_invitation(local: "LocalBroker", catalog: Path, link: str) -> None:
     say(f"\nReady at {local.client.url} (Ctrl-C stops it). In another terminal:\n")
     say(f"  export TOPICBROKER_URL={local.client.url}")
     say(f"  export TOPICBROKER_ADMIN_TOKEN={local.admin_token}")
     say("  topicbroker search sparse eigenvalues")
     say("  topicbroker taxonomy show")
     say(f"  topicbroker add '{local.served.origin}/{SPARE}/search?q=lines' --rate 100")
-    say(f"\nFor the next few minutes this link signs a browser in as the admin:\n  {link}")
+    say(f"\nTo sort a catalog into these topics, upload {catalog} at /catalogs.")
+    say(f"For the next few minutes this link signs a browser in as the admin:\n  {link}")
 
 
 def _open_browser(url: str) -> None:

@@ -1,12 +1,28 @@
 """The demo's databases: one search engine for each library, and a page behind each hit."""
 
+from pathlib import Path
+
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
 from broker.demo.docstrings import docstrings_of, prose
 from broker.demo.engines import Engine
+from broker.tables import save_table
 from probes.records import Document
+
+#: Libraries that no engine holds.
+CATALOGUED = ("smtplib", "statistics", "threading", "zipfile")
+
+
+def write_catalog(path: Path) -> None:
+    """A catalog with categories of its own, to try integration on."""
+    rows = (
+        {"id": name, "title": name, "text": prose(docstring), "category": library}
+        for library in CATALOGUED
+        for name, docstring in docstrings_of(library).items()
+    )
+    save_table(path, ["id", "title", "text", "category"], rows)
 
 
 class Libraries:

@@ -98,8 +98,7 @@ class _Clusters:
             centres = unit(strongest(members @ self.vectors, PROTOTYPE_TERMS))
             moved = scaled(centres, ~fixed) + scaled(self.prototypes, fixed)
             sizes = np.diff(members.indptr)
-            holds_a_database = (members @ self.pool.averaging.T).max(axis=1).toarray() > 0.5
-            viable = (sizes >= sizes.max().clip(1, smallest)) | holds_a_database
+            viable = (sizes >= sizes.max().clip(1, smallest)) | self.pool.holds_a_database(members)
             alike = np.triu(cosines(moved, moved) > SAME_SUBJECT, 1)
             kept = np.flatnonzero(fixed | (viable & ~alike[viable | fixed].any(axis=0)))
             self.prototypes, self.origins = moved[kept], self.origins[kept]

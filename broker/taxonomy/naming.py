@@ -100,7 +100,7 @@ def name_nodes(
 ) -> list[Naming]:
     """Name every node, no two alike. A former name stays while its words may be shown."""
     is_open = np.array([profile.name not in restricted for profile in pool.profiles])[pool.owners]
-    open_leaves = _with_enough_open_text(leaves, is_open)
+    open_leaves = _with_enough_open_text(pool, leaves, is_open)
     totals = vectors.sum(axis=0)
     names: list[Name | None] = []
     candidates: list[dict[Word, float]] = []
@@ -125,9 +125,12 @@ def name_nodes(
     return namings
 
 
-def _with_enough_open_text(leaves: Ints, is_open: Bools) -> Bools:
-    needed = np.minimum(ENOUGH_DOCUMENTS, ENOUGH_SHARE * np.bincount(leaves))
-    enough: Bools = np.bincount(leaves, is_open) >= needed
+def _with_enough_open_text(pool: Pool, leaves: Ints, is_open: Bools) -> Bools:
+    sizes = np.bincount(leaves)
+    needed = np.minimum(ENOUGH_DOCUMENTS, ENOUGH_SHARE * sizes)
+    # However small an open database is, its readers must be able to see its main category.
+    is_home = pool.holds_a_database(membership(leaves, len(sizes)) * is_open)
+    enough: Bools = (np.bincount(leaves, is_open) >= needed) | is_home
     return enough
 
 

@@ -51,6 +51,11 @@ class Pool(Struct, frozen=True, dict=True):
         """`averaging @ rows` is the mean of each database's rows."""
         return scaled(membership(self.owners, len(self.profiles)), 1 / self.sizes.clip(1))
 
+    def holds_a_database(self, members: csr_array) -> Bools:
+        """Mark the groups of documents that hold most of some database's."""
+        marked: Bools = (members @ self.averaging.T).max(axis=1).toarray() > 0.5
+        return marked
+
 
 def _quota(sizes: list[int], documents: int) -> int:
     """The most that one sample may give; what the small ones leave goes to the others."""

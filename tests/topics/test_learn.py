@@ -160,6 +160,13 @@ def test_a_shared_category_gives_up_a_word_that_it_may_no_longer_show(restricted
     assert "takeover" not in shown_words(after.taxonomy.categories)
 
 
+def test_a_tiny_open_database_names_the_category_that_it_shares():
+    profiles = [profile_on("a", 2, name="open"), profile_on("a", 100, seed=1, name="secret")]
+    categories = categories_of("open", learn(profiles, {"secret"}, None), profiles)
+    assert categories and not any(category.drawn_from for category in categories)
+    assert shown_words(categories) <= set(profiles[0].words)
+
+
 def test_a_spelling_that_only_restricted_text_has_is_not_shown():
     profiles = [
         profile_of("open", ["merger talks"] * 20),
