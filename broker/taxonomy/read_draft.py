@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -14,7 +15,7 @@ from scipy.sparse import csr_array
 from broker.counts import TermCounts
 from broker.errors import InvalidInputError, TooLargeError
 from broker.taxonomy.tree import ROOT, SEPARATOR, Category, Examples, Taxonomy
-from broker.text import Analyser
+from broker.text import Analyser, words
 
 MOST_CATEGORIES = 10_000
 DEEPEST_PATH = 50
@@ -40,11 +41,21 @@ class TaxonomyFile(Struct, frozen=True):
     examples: list[Example]
 
     def counted(self, analyser: Analyser) -> Examples:
-        counts = TermCounts.of((f"{e.title}\n{e.text}" for e in self.examples), analyser)
+        seen: Counter[str] = Counter()
+
+        def terms(*texts: str) -> Iterator[str]:
+            found = words("\n".join(texts))
+            seen.update(found)
+            return filter(None, map(analyser.term, found))
+
+        counts = TermCounts.tally(terms(example.title, example.text) for example in self.examples)
+        names = TermCounts.tally(terms(c.label, *c.keywords) for c in self.taxonomy.categories)
+        commonest = {analyser.term(word): word for word, _ in reversed(seen.most_common())}
         given = np.array([c for example in self.examples for c in example.categories], np.int32)
         starts = np.cumsum([0, *(len(e.categories) for e in self.examples)], dtype=np.int32)
         shape = len(self.examples), len(self.taxonomy)
-        return Examples(counts, csr_array((np.ones(len(given), np.float32), given, starts), shape))
+        labels = csr_array((np.ones(len(given), np.float32), given, starts), shape)
+        return Examples(counts, labels, names, commonest)
 
 
 @contextmanager
@@ -61,6 +72,7 @@ class Draft:
         self._positions: dict[tuple[int, str], int] = {}
         self._paths: dict[int, tuple[str, ...]] = {ROOT: ()}
         self._ids: dict[str, int] = {}
+        self._keywords: defaultdict[int, dict[str, None]] = defaultdict(dict)
         self._examples: dict[tuple[str, str], Example] = {}
         self._links: list[tuple[int, int, str]] = []
 
@@ -78,12 +90,12 @@ class Draft:
     ) -> None:
         """Of two descriptions of one category, the first gives the id and the definition."""
         known = self._categories[position]
+        self._keywords[position] |= dict.fromkeys(keywords)
         if id and self._ids.setdefault(id, position) != position:
             raise InvalidInputError(f"another category has the id '{id[:80]}'. Change one.")
         self._categories[position] = replace(
             known,
             id=known.id or id,
-            keywords=tuple(dict.fromkeys([*known.keywords, *keywords])),
             definition=known.definition or definition,
         )
 
@@ -109,6 +121,7 @@ class Draft:
                 other = self._sibling(position, _cleaned(sibling))
                 links.add((min(position, other), max(position, other)))
         for position, category in enumerate(self._categories):
+            self._categories[position] = replace(category, keywords=tuple(self._keywords[position]))
             self.describe(position, category.id or self._made_id(position))
         taxonomy = Taxonomy(self._categories, sorted(links))
         return TaxonomyFile(taxonomy, list(self._examples.values()))

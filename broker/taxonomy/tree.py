@@ -77,3 +77,7 @@ class Examples(Struct, frozen=True):
 
     counts: TermCounts
     labels: csr_array
+    #: A row for each category: the terms of the name and keywords that the user gave it.
+    names: TermCounts | None = None
+    #: The commonest word behind a term. Only these words are ever sent to a database.
+    words: dict[str, str] = {}

@@ -1,0 +1,88 @@
+"""The default method's first stage: Pr(category | document), for any number of categories."""
+
+from functools import reduce
+from operator import matmul
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from scipy.sparse import csr_array
+
+from broker.arrays import Floats, Ints
+from broker.classify.calibration import Calibration
+from broker.classify.vectors import damped, weighted
+
+#: Only a document's likeliest categories get a posterior, so later steps need not see the rest.
+CANDIDATES = 12
+
+
+class Scores(NamedTuple):
+    """Documents by categories."""
+
+    #: Naive Bayes in the latent space.
+    latent: Floats
+    #: The cosine with the category's terms, which keeps the rare words that LSI blurs.
+    literal: Floats
+    #: How much of the category's name the document holds.
+    named: Floats
+
+
+class Signs(NamedTuple):
+    """What speaks for each candidate category of each document."""
+
+    candidates: Ints
+    values: Floats
+    categories: int
+
+    def posteriors(self, calibration: Calibration) -> csr_array:
+        documents, width = self.candidates.shape
+        starts = np.arange(documents + 1) * width
+        parts = calibration(self.values).ravel(), self.candidates.flatten(), starts
+        return csr_array(parts, shape=(documents, self.categories))
+
+
+def signs_of(scores: Scores, sizes: Floats) -> Signs:
+    """`sizes` counts each category's examples: a small category's scores are low even if right."""
+    promise = np.where(sizes > 0, scores.latent + scores.literal + scores.named / 4, -np.inf)
+    width = min(CANDIDATES, np.count_nonzero(sizes))
+    candidates = np.argpartition(promise, -width, axis=1)[:, -width:]
+    latent, literal, named = (np.take_along_axis(s, candidates, axis=1) for s in scores)
+    size = np.log(sizes[candidates])
+    curved = np.arcsinh(10 * latent)
+    values = [latent, literal, named, *map(_best_rival, (latent, literal, named))]
+    values += [curved, _best_rival(curved), size, size * curved, size * named, size * literal]
+    return Signs(candidates, np.stack(values, axis=-1), len(sizes))
+
+
+#: For too few examples to hold any out: the first two signs against those of the best rival.
+UNFITTED = Calibration(np.array([6, 12, 1, -3, -6, 0, 0, 0, 0, 0, 0, 0], np.float32), -3.0)
+
+
+def _best_rival(scores: Floats) -> Floats:
+    ranked = np.sort(np.pad(scores, ((0, 0), (1, 0))), axis=1)
+    return np.where(scores >= ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
+
+
+def name_scores(counts: csr_array, names: csr_array) -> Floats:
+    scores: Floats = np.log1p((damped(counts) @ names).toarray())
+    return scores
+
+
+class DocumentModel(Struct, frozen=True):
+    idf: np.ndarray
+    #: Their product takes the commonest terms, which come first, to naive Bayes scores.
+    factors: list[np.ndarray]
+    #: Terms by categories.
+    centroids: csr_array
+    names: csr_array
+    sizes: np.ndarray
+    calibration: Calibration
+
+    def posteriors(self, counts: csr_array) -> csr_array:
+        vectors = weighted(damped(counts), self.idf)
+        scores = Scores(
+            reduce(matmul, self.factors, vectors[:, : len(self.factors[0])]),
+            (vectors @ self.centroids).toarray(),
+            name_scores(counts, self.names),
+        )
+        return signs_of(scores, self.sizes).posteriors(self.calibration)
