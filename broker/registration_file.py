@@ -1,14 +1,17 @@
 """Many registrations in one file: TOML, or a table whose columns are like `fields.title`."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import msgspec
 import tomli_w
+from msgspec.inspect import BoolType, FloatType, UnionType, VarTupleType, type_info
 
 from broker.errors import InvalidInputError, TooLargeError
 from broker.registration import Registration
@@ -18,6 +21,9 @@ from probes.source import Section
 LARGEST_FILE = 16 * 2**20
 #: The settings that are words from a fixed list, in which letter case means nothing.
 _KEYWORDS = ("kind", "match", "credentials.scheme")
+#: Columns for people. Any other unknown one may be a misspelt setting.
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
+_DECIMAL_COMMA = re.compile(r"\d+,\d\d?")
 _TRUTHS = {"yes": True, "no": False, "true": True, "false": False, "1": True, "0": False}
 
 
@@ -73,10 +79,11 @@ def nested(cells: Mapping[str, Any]) -> dict[str, Any]:
     """Settings from pairs such as `limits.page_size` and `"50"`. Empty values are left out."""
     settings: dict[str, Any] = {}
     for written, cell in _flattened(cells):
-        if not text_of(cell).strip():
+        if not text_of(cell).strip() or column_key(written) in _REMARKS:
             continue
         if (name := _by_key().get(column_key(written))) is None:
-            raise InvalidInputError(f"there is no setting {written!r}. See docs/databases.md.")
+            [likeliest] = get_close_matches(written.lower()[:100], _settings(), 1, cutoff=0)
+            raise InvalidInputError(f"there is no setting {written!r}. The nearest is {likeliest}.")
         section, _, key = name.rpartition(".")
         (settings.setdefault(section, {}) if section else settings)[key] = _value(name, cell)
     return settings
@@ -125,19 +132,24 @@ def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 def _value(name: str, cell: Any) -> Any:
     shape = _settings()[name]
     text = text_of(cell) if name.startswith("syntax.") else text_of(cell).strip()
-    if bool in (shape, *get_args(shape)):
-        cell = _TRUTHS.get(text.lower(), text)
-    elif "tuple" in str(shape) and isinstance(cell, str) and not text.startswith("["):
-        cell = [part.strip() for part in text.split("|")]
-    elif not isinstance(cell, list):
-        cell = text.lower() if name in _KEYWORDS else text
+    info = type_info(shape)
     try:
-        if "tuple" in str(shape) and isinstance(cell, str):
-            return msgspec.json.decode(cell, type=shape)
-        return msgspec.convert(cell, shape, strict=False)
+        match info.types[0] if isinstance(info, UnionType) else info:
+            case VarTupleType() if text.startswith("["):
+                return msgspec.json.decode(text, type=shape)
+            case VarTupleType():
+                value: object = [part.strip() for part in text.split("|")]
+            case BoolType():
+                value = _TRUTHS.get(text.lower(), text)
+            case FloatType() if _DECIMAL_COMMA.fullmatch(text):
+                value = text.replace(",", ".")
+            case _:
+                value = text.lower() if name in _KEYWORDS else text
+        return msgspec.convert(value, shape, strict=False)
     except msgspec.DecodeError as error:
         shown = "that" if "secret" in name else f"{text!r:.60}"
-        raise InvalidInputError(f"{name} cannot be {shown}: {error}.") from None
+        cause = "use ASCII letters, digits, '-', '_' and '.'" if name == "name" else error
+        raise InvalidInputError(f"{name} cannot be {shown}: {cause}.") from None
 
 
 @cache

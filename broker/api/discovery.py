@@ -21,6 +21,9 @@ class Lead(Struct, frozen=True, forbid_unknown_fields=True):
     settings: Annotated[
         dict[str, Any], Meta(description="Parts of a registration, which discovery keeps")
     ] = {}
+    list_single: Annotated[
+        bool, Meta(description="List a server's only index, rather than go on to it")
+    ] = False
 
 
 class Found(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from broker.cli.check import Word, show_exchange, show_outcome
-from broker.cli.outcomes import Outcome, await_jobs, report
+from broker.cli.outcomes import OWN_FAULTS, Outcome, await_jobs, report
 from broker.cli.output import AsJson, Wait, connect, print_json, print_table, say
 from broker.errors import InvalidInputError
 
@@ -71,13 +71,13 @@ def add(
         "link" if "{id}" in (link or "") else "fields.url": link,
         "fields": {"hits": hits, "total": total, "id": id, "title": title, "text": text},
         "fields.category": category,
-        "sampling.first_words": word,
+        "sampling.first_words": word and [word],
         "limits.requests_per_second": rate,
         "credentials": _credentials(secret, basic=user, header=header, query=parameter),
     }
     settings = nested(flags | dict(pair.split("=", 1) for pair in others or ()))
     client = connect()
-    found = client.discover(url, settings)
+    found = client.discover(url, settings, list_single=index is not None)
     if not found.indexes:
         _add_one(client, found, dry_run, wait, as_json)
         return
@@ -89,7 +89,7 @@ def add(
     for each, outcome in zip(chosen, outcomes, strict=True):
         try:
             _add_index(client, each.url, settings, outcome, dry_run)
-        except InvalidInputError as error:
+        except OWN_FAULTS as error:
             outcome.error = str(error)
     if wait:
         await_jobs(client, outcomes)
@@ -167,5 +167,5 @@ def _show_indexes(found: "Found", as_json: bool) -> None:
     if as_json:
         print_json({"found": found})
     else:
-        say(f"Found {found.engine}, with {len(found.indexes)} indexes:\n")
+        say(f"Found {found.engine}, with these indexes:\n")
         print_table(["Index", "URL"], ([index.name, index.url] for index in found.indexes))

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from broker.cli.outcomes import Outcome, await_jobs, report
+from broker.cli.outcomes import OWN_FAULTS, Outcome, await_jobs, report
 from broker.cli.output import AsJson, Wait, connect, say
 from broker.errors import InvalidInputError
 
@@ -40,7 +40,7 @@ def apply(
             continue
         try:
             plans.append(_apply(client, entry.settings, outcome, dry_run))
-        except InvalidInputError as error:
+        except OWN_FAULTS as error:
             outcome.error = str(error).removeprefix(f"database '{entry.label}': ")
     if wait:
         await_jobs(client, outcomes)
@@ -111,10 +111,12 @@ def _plan_of_discovery(settings: dict[str, Any]) -> "Plan":
     from probes.discovery.errand import MOST_REQUESTS
     from probes.errors import MisconfiguredError
     from probes.limits import Pace
+    from probes.presets import preset_files
 
     seed = _validated(settings)
     try:
-        check_url(seed.url)
+        if seed.url not in preset_files():
+            check_url(seed.url)
     except MisconfiguredError as error:
         raise InvalidInputError(str(error)) from None
     requests = MOST_REQUESTS + seed.sampling.requests

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from broker.cli.output import print_json, print_table
+from broker.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
 
 if TYPE_CHECKING:
     from broker.api.discovery import Plan
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from broker.registration import Registration
 
 POLL_SECONDS = 0.2
+#: The failures that concern one database, and not the server or the caller.
+OWN_FAULTS = (InvalidInputError, NotFoundError, ConflictError, TooLargeError)
 
 
 @dataclass

@@ -27,7 +27,7 @@ async def discover(lead: Lead, remotes: Remotes) -> Found:
     defaults = {"name": "new", "kind": explore.UNKNOWN}
     seed = _registration(defaults | lead.settings | {"url": lead.url.strip()})
     try:
-        found = await explore.discover(seed, Errand(remotes))
+        found = await explore.discover(seed, Errand(remotes), lead.list_single)
     except RemoteError as error:
         raise InvalidInputError(str(error)) from None
     if found.source is None:

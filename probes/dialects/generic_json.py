@@ -48,12 +48,12 @@ class GenericJson(Templated):
                 "the json kind needs fields.hits, and fields.title or fields.text. "
                 "`topicbroker add URL` can work them out."
             )
-        self._hits = _getter(fields.hits)
+        self._hits = jmespath_getter(fields.hits)
         self._total, self._cursor, self._error = (
-            _getter(path) if path else lambda _: None
+            jmespath_getter(path) if path else lambda _: None
             for path in (fields.total, fields.cursor, fields.error)
         )
-        self._documents = HitReader(source, _getter)
+        self._documents = HitReader(source, jmespath_getter)
         self._plain: PlainDecoder | None = None
         with suppress(ValueError):
             self._plain = PlainDecoder(replace(fields, id=fields.id or "id"))
@@ -87,7 +87,7 @@ class GenericJson(Templated):
         return self._documents(hits[wanted], reply), self._total(data), self._cursor(data)
 
 
-def _getter(expression: str) -> Getter:
+def jmespath_getter(expression: str) -> Getter:
     if is_plain_path(expression):  # the interpreter is slow
         return path_getter(expression)
     try:

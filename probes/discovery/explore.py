@@ -49,10 +49,10 @@ class Discovery(Struct, frozen=True):
     name: str = ""
 
 
-async def discover(seed: Source, errand: Errand) -> Discovery:
+async def discover(seed: Source, errand: Errand, list_single: bool = False) -> Discovery:
     """Fill in what `seed` leaves open, or raise a RemoteError. Its `url` may name a preset."""
     try:
-        return await _discover(seed, errand)
+        return await _discover(seed, errand, list_single)
     except RemoteError as error:
         error.args = (errand.hide(seed, str(error)),)
         raise
@@ -60,9 +60,9 @@ async def discover(seed: Source, errand: Errand) -> Discovery:
         raise MalformedReplyError("the server's replies make no sense. Check the url.") from None
 
 
-async def _discover(seed: Source, errand: Errand) -> Discovery:
+async def _discover(seed: Source, errand: Errand, list_single: bool) -> Discovery:
     sighting = _preset_for(seed) or await _recognise(Site(seed, errand))
-    if len(sighting.indexes) == 1:
+    if len(sighting.indexes) == 1 and not list_single:
         sighting = await _recognise(Site(replace(seed, url=sighting.indexes[0].url), errand))
     if not sighting.candidates:
         if not sighting.indexes:

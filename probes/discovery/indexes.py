@@ -40,9 +40,10 @@ async def solr(site: Site) -> Sighting | None:
     is_console = b"solr admin" in site.landing.body.lower()
     if endpoint.path.endswith("/solr") or is_console:
         root = f"{endpoint.base.removesuffix('/solr')}/solr"
-        if not core or core.startswith("~"):
-            return await _solr_cores(site, root)
-        endpoint = Endpoint(f"{root}/{core}")
+        if core and not core.startswith("~"):
+            endpoint = Endpoint(f"{root}/{core}")
+        elif cores := await _solr_cores(site, root):
+            return cores
     # Of a pasted search, only the filters describe the database.
     endpoint.parameters = [pair for pair in endpoint.parameters if pair[0] == "fq"]
     everything = {"q": "*:*", "defType": "lucene", "wt": "json", "rows": DOCUMENTS_READ}

@@ -32,7 +32,11 @@ async def known_page(site: Site) -> Sighting | None:
             # Of a pasted search, the parameters that the preset sets itself are left out.
             template, endpoint = preset.source["url"], Endpoint(site.source.url)
             endpoint.parameters = [p for p in endpoint.parameters if f"{p[0]}=" not in template]
-            return Sighting(name, [], [replace(site.source, kind=name, url=endpoint.url())])
+            # The page may be anywhere below the site's root.
+            query, path = endpoint.url().removeprefix(endpoint.base), endpoint.path
+            roots = [path.rsplit("/", depth)[0] for depth in range(path.count("/") + 1)]
+            urls = [endpoint.origin + root + query for root in roots]
+            return Sighting(name, [], [replace(site.source, kind=name, url=url) for url in urls])
     return None
 
 

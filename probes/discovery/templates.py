@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote_plus
 
-import jmespath
 import msgspec
 from msgspec.structs import replace
 
 from probes.dialects.base import Reply
-from probes.dialects.generic_json import GenericJson
+from probes.dialects.generic_json import GenericJson, jmespath_getter
 from probes.dialects.guessing import DEEPEST, Path, with_guessed_fields
 from probes.dialects.json_replies import as_count, read_json
 from probes.discovery.records import Sighting
@@ -108,7 +107,7 @@ def _read(source: Source, reply: Reply) -> Source | None:
     source = replace(source, kind="json", fields=fields)
     if fields.title or fields.text:
         return source
-    hits = jmespath.search(fields.hits, data)
+    hits = jmespath_getter(fields.hits)(data)
     return (
         with_guessed_fields(source, hits, jmespath_of) if isinstance(hits, list) and hits else None
     )

@@ -33,6 +33,8 @@ async def try_out(source: Source, errand: Errand, words: Sequence[str] = ()) -> 
         await _Tester(dialect_for(source), errand, trial).run(words)
     except RemoteError as error:
         trial.error = str(error)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        trial.error = f"the kind could not read the reply: {error!r:.200}"  # it may be a plug-in
     trial.reply = errand.hide(source, trial.reply)[:REPLY_SHOWN]
     trial.error = trial.error and errand.hide(source, trial.error)
     return trial

@@ -48,8 +48,8 @@ class Preset(Section, frozen=True):
             key: value.replace("{site}", site) if isinstance(value, str) else value
             for key, value in self.source.items()
         }
-        if parameters:
-            merged["url"] += f"{'&' if '?' in merged['url'] else '?'}{parameters}"
+        for key in merged.keys() & {"url", "listing"} if parameters else ():
+            merged[key] += f"{'&' if '?' in merged[key] else '?'}{parameters}"
         for key, value in msgspec.to_builtins(source).items():
             if isinstance(value, dict):
                 merged[key] = merged.get(key, {}) | value

@@ -119,6 +119,10 @@ async def test_a_filter_in_solrs_url_narrows_the_database(servers, find, search)
     assert (found.trial.size, fruit.numbers(page.documents)) == (20, [0, 5, 10, 15])
 
 
+async def test_a_core_called_solr_is_not_taken_for_the_server(servers, find):
+    assert (await find(servers["Solr"].serve("solr", many(3)))).trial.size == 3
+
+
 async def test_solr_takes_a_password(servers, find, search):
     right = {"scheme": "basic", "name": USER, "secret": "TOPICBROKER_SECRET_RIGHT"}
     source = (await find(servers.fruit("Solr"), credentials=right)).source

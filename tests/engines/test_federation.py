@@ -65,3 +65,16 @@ def test_each_subjects_queries_reach_its_engine_and_all_merge_into_one_list(serv
         assert {hit.database for hit in results.hits} == set(names.values())
         scores = [hit.score for hit in results.hits]
         assert scores == sorted(scores, reverse=True) and not results.partial
+
+
+def test_add_lists_a_servers_indexes_and_registers_those_that_fit_a_pattern(servers, tmp_path):
+    engine = servers["OpenSearch"]
+    for subject, size in {"law": 20, "music": 20, "sailing": 0}.items():
+        engine.serve(f"shelf-{subject}", collection(subject)[:size])
+    with BrokerProcess(tmp_path) as broker:
+        asked = broker.run("add", engine.origin)
+        assert "shelf-music" in asked.stdout and "--index" in asked.stderr
+        added = broker.run("add", engine.origin, "--index", "shelf-*", "--name", "os")
+        assert added.returncode == 1 and "holds no documents" in added.stdout
+        ready = [(database.name, database.status) for database in broker.client.databases()]
+        assert ready == [("os-shelf-law", "ready"), ("os-shelf-music", "ready")]
