@@ -75,8 +75,9 @@ def main() -> None:
             pairs = zip(output, drawn(master, size), strict=True)
             right = sum(row.cells["category"] == truth for row, (_, truth) in pairs)
             del output, pairs  # a child's peak memory starts at its parent's
+            megabytes = paths["source"].stat().st_size / 1e6
             print(
-                f"{size:9,}  {paths['source'].stat().st_size / 1e6:7.0f}  {seconds:7.0f}  {cpu:5.0f}"
+                f"{size:9,}  {megabytes:7.0f}  {seconds:7.0f}  {cpu:5.0f}"
                 f"  {cpu / size * 1e6:14.0f}  {usage.ru_maxrss / 1e3:7.0f}  {right / size:8.3f}",
                 flush=True,
             )

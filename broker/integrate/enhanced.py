@@ -28,11 +28,9 @@ MIXTURE_STEPS = 20
 
 
 class Priors(NamedTuple):
-    #: Pr(C | S) for each item, from the name of S alone.
-    by_name: Floats
     #: Pr(C | S) for each item, from the name and the other items of S.
-    by_all: Floats
-    #: For each item: the power given to the name, and the other items' part in `by_all`.
+    shares: Floats
+    #: For each item: the power given to the name, and the other items' part in `shares`.
     name_trust: Floats
     vote_trust: Floats
 
@@ -51,7 +49,7 @@ def enhance(posteriors: Floats, own_categories: Sequence[str | None]) -> Floats:
     overall = posteriors.mean(axis=0) + 1e-9
     unnamed = np.zeros((len(names), len(overall)), np.float32)
     priors = source_priors(normalised(posteriors / overall), sources, overall, unnamed)
-    return normalised(posteriors * (priors.by_all / overall) ** PRIOR_POWER)
+    return normalised(posteriors * (priors.shares / overall) ** PRIOR_POWER)
 
 
 def source_priors(likelihoods: Floats, sources: Ints, overall: Floats, names: Floats) -> Priors:
@@ -77,8 +75,8 @@ def source_priors(likelihoods: Floats, sources: Ints, overall: Floats, names: Fl
         CONCENTRATIONS,
         key=lambda weight: np.log((fit_of_votes + weight * fit_of_name) / (voters + weight)).sum(),
     )
-    by_all = normalised(others + concentration * by_name)
-    return Priors(by_name, by_all, name_trust[sources], voters / (voters + concentration))
+    shares = normalised(others + concentration * by_name)
+    return Priors(shares, name_trust[sources], voters / (voters + concentration))
 
 
 def _from_names(

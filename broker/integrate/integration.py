@@ -82,12 +82,9 @@ class Integration:
         known = truths != NONE
         ranking.categories[known, 0] = truths[known]
         ranking.probabilities[known] = np.eye(1, ranking.probabilities.shape[1])
+        confidences = ranking.probabilities[:, 0]
         self._statuses: Ints = np.select(
-            [
-                known,
-                ranking.fit < options.set_aside_below,
-                ranking.probabilities[:, 0] < options.review_below,
-            ],
+            [known, confidences < options.set_aside_below, confidences < options.review_below],
             [CONFIRMED, SET_ASIDE, REVIEW],
             PLACED,
         )

@@ -24,7 +24,7 @@ BALANCE = 0.3
 #: Each member leaves out one of this many folds, on which the temperature is chosen.
 FOLDS = 10
 MOST_HELD_OUT = 1_500
-TEMPERATURES = np.geomspace(0.35, 2, 19, dtype=np.float32)
+TEMPERATURES = np.geomspace(0.35, 8, 25, dtype=np.float32)
 #: Holds the temperature near 1 when few items are held out.
 TEMPERATURE_PRIOR = 10.0
 

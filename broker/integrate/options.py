@@ -23,7 +23,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     #: Items with less confidence are flagged for review.
     review_below: Probability = 0.7
     #: Items that no category fits as well as this are set aside.
-    set_aside_below: Probability = 0.2
+    set_aside_below: Probability = 0.35
     #: An item also gets the further categories that are as likely as this.
     also_above: Annotated[float, Meta(gt=0, le=1)] = 0.35
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 
 from broker.arrays import Floats, Ints
 from broker.integrate.enhanced import NONE, numbered, softmax
@@ -15,6 +15,7 @@ from broker.integrate.ranking import MOST_QUESTIONS, Ranking
 from broker.integrate.sections import sections
 from broker.integrate.task import Task
 from broker.integrate.weighting import (
+    Votes,
     best_weight,
     choices_by_weight,
     depends_on_weight,
@@ -41,12 +42,8 @@ class Paper:
         data = vocabulary.master[rows], task.labels[rows], len(task.categories), vocabulary.family
         self._model = NaiveBayes(*data, best_smoothing(*data))
         self._blocks = task.blocks(np.arange(len(task.sources)))
-        basic = np.concatenate([self._scores(rows).argmax(axis=1) for rows in self._blocks])
-        labelled = task.sources != NONE
-        self._tally = csr_array(
-            (np.ones(labelled.sum()), (task.sources[labelled], basic[labelled])),
-            shape=(len(task.source_categories) + 1, len(task.categories)),
-        )
+        basic = np.concatenate([self.scores(rows).argmax(axis=1) for rows in self._blocks])
+        self._votes = Votes(task.sources, basic, len(task.categories))
 
     def rank(self, answers: Ints, progress: Progress) -> Ranking:
         ranking = Ranking.empty(self._task)
@@ -54,17 +51,22 @@ class Paper:
         enhanced = self._options.method == "enhanced"
         weights = self._weights(answers, ranking) if enhanced else None
         for done, rows in enumerate(self._blocks, 1):
-            scores = self._scores(rows)
-            fit = softmax(scores).max(axis=1)
+            scores = self.scores(rows)
             if weights is not None:
-                scores = enhanced_scores(scores, self._votes(rows), weights[rows, None])
-            ranking.record(rows, softmax(scores), fit)
+                scores = enhanced_scores(scores, self._votes.of(rows), weights[rows, None])
+            ranking.record(rows, softmax(scores))
             progress(done / len(self._blocks))
         return ranking
 
-    def choices(self) -> Ints:
+    def scores(self, rows: Ints) -> Floats:
+        """The basic algorithm's log Pr(C) Pr(d | C), for rows of the source."""
+        return self._model.scores(self._source[rows])
+
+    def _choices(self) -> Ints:
         """Each source item's category at each of the WEIGHTS."""
-        return np.vstack([choices_by_weight(self._scores(b), self._votes(b)) for b in self._blocks])
+        return np.vstack(
+            [choices_by_weight(self.scores(b), self._votes.of(b)) for b in self._blocks]
+        )
 
     def _weights(self, answers: Ints, ranking: Ranking) -> Floats:
         """Each item's weight. Notes in `ranking` what was chosen, and what to ask."""
@@ -75,7 +77,7 @@ class Paper:
         truths = np.full_like(answers, NONE)
         truths[self._shared] = task.labels[task.twins[self._shared]]
         truths = np.where(answers == NONE, truths, answers)
-        choices = self.choices()
+        choices = self._choices()
         telling = depends_on_weight(choices)
         tune = telling & (truths != NONE)
         weight = best_weight(choices[tune], truths[tune])
@@ -95,12 +97,3 @@ class Paper:
             np.random.default_rng(0).permutation(unknown)[:MOST_QUESTIONS].tolist()
         )
         return weights
-
-    def _scores(self, rows: Ints) -> Floats:
-        return self._model.scores(self._source[rows])
-
-    def _votes(self, rows: Ints) -> Floats:
-        """For an item with no source category all votes are equal, which leaves it as it was."""
-        sources = self._task.sources[rows]
-        votes: Floats = self._tally[sources].toarray() + (sources == NONE)[:, None]
-        return votes

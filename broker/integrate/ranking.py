@@ -20,8 +20,6 @@ class Ranking:
 
     categories: Ints
     probabilities: Floats
-    #: The best probability before the other items of its source category had their say.
-    fit: Floats
     #: The rows whose true categories would teach the most, best first.
     questions: list[int] = field(default_factory=list)
     tuned: dict[str, float] = field(default_factory=dict)
@@ -29,15 +27,14 @@ class Ranking:
     @classmethod
     def empty(cls, task: Task) -> Self:
         shape = len(task.sources), min(CANDIDATES, len(task.categories))
-        return cls(np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape[0]))
+        return cls(np.zeros(shape, np.int32), np.zeros(shape))
 
-    def record(self, rows: Ints, posteriors: Floats, fit: Floats) -> None:
+    def record(self, rows: Ints, posteriors: Floats) -> None:
         remaining, lines = posteriors.copy(), np.arange(len(rows))
         for place in range(self.categories.shape[1]):
             best = self.categories[rows, place] = remaining.argmax(axis=1)
             self.probabilities[rows, place] = remaining[lines, best]
             remaining[lines, best] = -1
-        self.fit[rows] = fit
 
 
 class Method(Protocol):

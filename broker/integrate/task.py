@@ -1,6 +1,7 @@
 """Two catalogs as the methods take them: categories numbered, and shared items found."""
 
 import sys
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -44,15 +45,18 @@ class Task:
     def _positions(self) -> dict[str, int]:
         return {_key(category): position for position, category in enumerate(self.categories)}
 
-    def position(self, category: str) -> int:
-        if (position := self._positions.get(_key(category))) is None:
+    def find(self, category: str) -> int:
+        return self._positions.get(_key(category), NONE)
+
+    def _position(self, category: str) -> int:
+        if (position := self.find(category)) == NONE:
             close = get_close_matches(category, self.categories, 1)
             advice = f"Did you mean '{close[0]}'?" if close else "Use one of the master's."
             raise InvalidInputError(f"the master has no category '{category}'. {advice}")
         return position
 
     def numbered_answers(self, answers: Mapping[str, str]) -> Ints:
-        return np.array([self.position(answers[id]) if id in answers else NONE for id in self.ids])
+        return np.array([self._position(answers[id]) if id in answers else NONE for id in self.ids])
 
 
 def make_task(master: Items, source: Items, merge_below: int = 0) -> Task:
@@ -80,7 +84,7 @@ def make_task(master: Items, source: Items, merge_below: int = 0) -> Task:
 
 
 def _key(category: str) -> str:
-    return "".join(category.casefold().split())
+    return "".join(unicodedata.normalize("NFKC", category).casefold().split())
 
 
 def _numbered(categories: list[str]) -> tuple[list[str], Ints]:

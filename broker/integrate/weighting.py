@@ -1,16 +1,34 @@
 """The paper's enhanced algorithm: Eq. 5 and 6, and the choice of the weight (section 3.1.1)."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from broker.arrays import Bools, Floats, Ints
+from broker.integrate.enhanced import NONE
 
 WEIGHTS = np.array([0.0, 1, 3, 10, 30, 100, 300, 1000])
+
+
+class Votes:
+    """How many items of each source category the basic algorithm put in each master category."""
+
+    def __init__(self, sources: Ints, basic: Ints, categories: int) -> None:
+        self._sources, labelled = sources, sources != NONE
+        self._tally = csr_array(
+            (np.ones(labelled.sum()), (sources[labelled], basic[labelled])),
+            shape=(sources.max() + 2, categories),
+        )
+
+    def of(self, rows: Ints) -> Floats:
+        """For an item with no source category all votes are equal, which leaves it as it was."""
+        sources = self._sources[rows]
+        votes: Floats = self._tally[sources].toarray() + (sources == NONE)[:, None]
+        return votes
 
 
 def enhanced_scores(scores: Floats, votes: Floats, weight: float | Floats) -> Floats:
     """log Pr(C | d, S) but for a constant, from the basic algorithm's log Pr(C) Pr(d | C).
 
-    `votes[d, c]` is how many items of d's source category the basic algorithm put in `c`.
     A category with no votes gets no probability, even at weight 0.
     """
     return np.where(votes > 0, scores + weight * np.log(np.maximum(votes, 1)), -np.inf)

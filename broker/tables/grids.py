@@ -7,10 +7,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from broker.errors import InvalidInputError, TooLargeError
 from broker.tables.cells import restore
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 LONGEST_CELL = 10_000_000
 LARGEST_UNZIPPED = 1 << 30
@@ -45,17 +48,15 @@ def separated(data: bytes, separator: str) -> Iterator[tuple[int, list[Any]]]:
 
 def sheets(data: bytes) -> dict[str, Grid]:
     """The visible sheets of a workbook, by name."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         _check_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         return {
-            sheet.name: partial(
-                _numbered, book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            )
+            sheet.name: partial(_numbered, _cells(book, sheet.name))
             for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }
     except (
         CalamineError,
@@ -68,6 +69,19 @@ def sheets(data: bytes) -> dict[str, Grid]:
         raise InvalidInputError(
             f"the file is not a readable workbook ({error}). Save it as .xlsx, with no password."
         ) from None
+
+
+def _cells(book: "CalamineWorkbook", name: str) -> list[list[Any]]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    rows = sheet.to_python(skip_empty_area=False)
+    # A cell merged downward, as a category beside its items often is, belongs to all those rows.
+    filled: dict[int, int] = {}
+    for (top, left), (bottom, _) in sorted(sheet.merged_cell_ranges):
+        if top < len(rows) and left < len(rows[top]) and top > filled.get(left, -1):
+            filled[left] = bottom
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _numbered(rows: list[list[Any]]) -> Iterator[tuple[int, list[Any]]]:
