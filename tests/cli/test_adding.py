@@ -31,7 +31,6 @@ def broker(running, monkeypatch):
     monkeypatch.setenv("TOPICBROKER_ADMIN_TOKEN", TOKEN)
     for database in running.admin.databases():
         running.admin.remove(database.name)
-    running.engines.requests.clear()
     return running
 
 
@@ -77,10 +76,12 @@ def test_flags_override_what_add_would_guess(broker):
 
 
 def test_check_shows_the_request_the_reply_and_what_is_wrong(broker):
-    broker.admin.add(broker.engines.registration("law", fields={"hits": "docs", "title": "title"}))
-    checked = run("check", "law", "--word", "jury")
+    broker.admin.add(
+        broker.engines.registration("sailing", fields={"hits": "docs", "title": "title"})
+    )
+    checked = run("check", "sailing", "--word", "keel")
     assert checked.exit_code == 1
-    assert f"GET {broker.engines.origin}/law/search?q=jury&n=5&start=0" in checked.stdout
+    assert f"GET {broker.engines.origin}/sailing/search?q=keel&n=5&start=0" in checked.stdout
     assert '{"total":' in checked.stdout and "no list at 'docs'" in checked.stdout
 
 
@@ -104,21 +105,23 @@ def test_apply_is_idempotent_and_one_bad_entry_loses_no_other(broker, tmp_path):
         url = "{template(broker, "cooking")}"
         fields = {{ hits = "results", text = "text" }}
     """)
+    requests = broker.engines.requests
+    requests.clear()
     planned = run("apply", file, "--dry-run")
     assert "at most 90 requests" in planned.stdout  # 15 each, and 60 to discover one
-    assert not broker.engines.requests and broker.admin.databases() == []
+    assert requests["law"] == requests["cooking"] == 0 and broker.admin.databases() == []
 
     first = actions("apply", file)
     assert (first["law"], first["cooking"]) == ("add", "add")
     assert "no setting 'fields.titel'" in first["typo"] and "url must be" in first["nowhere"]
     assert [database.status for database in broker.admin.databases()] == ["ready", "ready"]
 
-    sent = broker.engines.requests["cooking"]
+    sent = requests["cooking"]
     assert actions("apply", file) == first | {"law": "keep", "cooking": "keep"}
     file.write_text(file.read_text() + "weight = 2\n")
     assert actions("apply", file)["cooking"] == "change"
     assert broker.admin.database("cooking").registration.weight == 2
-    assert broker.engines.requests["cooking"] == sent
+    assert requests["cooking"] == sent
     assert run("apply", file).exit_code == 1
 
 
@@ -130,7 +133,7 @@ def test_an_exported_file_restores_every_setting(broker, tmp_path, ending):
         "open": False,
         "weight": 0.5,
     }
-    broker.admin.add(broker.engines.registration("law", **awkward) | {"name": "007"})
+    broker.admin.add(broker.engines.registration("astronomy", **awkward) | {"name": "007"})
     before = broker.admin.database("007").registration
     run("export", file := tmp_path / f"all.{ending}")
     broker.admin.remove("007")
