@@ -8,14 +8,11 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import TypeVar
 
 import regex
 import Stemmer
 
 from broker.errors import InvalidInputError
-
-T = TypeVar("T")
 
 LANGUAGES = ("none", *Stemmer.algorithms())
 LONGEST_WORD = 64
@@ -46,20 +43,25 @@ _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 
 def words(text: str) -> list[str]:
     """Split text into words; a script written without spaces gives overlapping pairs."""
-    chunks = text.encode(errors="replace").translate(_ASCII_WORDS).decode().split()
+    return spaced(text).decode().split()
+
+
+def spaced(text: str) -> bytes:
+    """A text's words in UTF-8, with only spaces between them. ASCII text keeps its length."""
+    chunks = text.encode("utf-8", "replace").translate(_ASCII_WORDS)
     if text.isascii():
         return chunks
+    return b" ".join([chunk if chunk.isascii() else _spaced(chunk) for chunk in chunks.split()])
+
+
+def _spaced(chunk: bytes) -> bytes:
     found: list[str] = []
-    for chunk in chunks:
-        if chunk.isascii():
-            found.append(chunk)
-            continue
-        for unspaced, word in _RUNS.findall(unicodedata.normalize("NFKC", chunk).lower()):
-            if len(unspaced) > 1:
-                found += map("".join, pairwise(unspaced))
-            else:
-                found.append(word or unspaced)
-    return found
+    for unspaced, word in _RUNS.findall(unicodedata.normalize("NFKC", chunk.decode()).lower()):
+        if len(unspaced) > 1:
+            found += map("".join, pairwise(unspaced))
+        else:
+            found.append(word or unspaced)
+    return " ".join(found).encode()
 
 
 def locate(wanted: Iterable[str], text: str) -> list[tuple[int, int, str]]:
@@ -68,10 +70,10 @@ def locate(wanted: Iterable[str], text: str) -> list[tuple[int, int, str]]:
     padded = f" {text} ".replace("İ", "I").lower()
     found = []
     for word in wanted:
-        start, spaced = 0, _is_letter(word[0])
+        start, stands_apart = 0, _is_letter(word[0])
         while (start := padded.find(word, start + 1)) > 0:
             end = start + len(word)
-            if not (spaced and (_is_letter(padded[start - 1]) or _is_letter(padded[end]))):
+            if not (stands_apart and (_is_letter(padded[start - 1]) or _is_letter(padded[end]))):
                 found.append((start - 1, end - 1, word))
     return sorted(found)
 
@@ -81,19 +83,19 @@ def _is_letter(character: str) -> bool:
     return _SPACED_LETTER.match(character) is not None
 
 
-class Memo(dict[str, T]):
-    """Something about each word, worked out on first sight: a lookup is far cheaper than a call."""
+class _Terms(dict[str, str]):
+    """Each word's term, worked out on first sight: a lookup is far cheaper than a call."""
 
-    def __init__(self, derive: Callable[[str], T]) -> None:
+    def __init__(self, derive: Callable[[str], str]) -> None:
         self.derive = derive
 
-    def __missing__(self, word: str) -> T:
-        value = self.derive(word)
-        if len(word) <= LONGEST_WORD:
-            if len(self) >= REMEMBERED_WORDS:
-                self.clear()
-            self[word] = value
-        return value
+    def __missing__(self, word: str) -> str:
+        if len(word) > LONGEST_WORD:
+            return ""
+        if len(self) >= REMEMBERED_WORDS:
+            self.clear()
+        term = self[word] = self.derive(word)
+        return term
 
 
 class Analyser:
@@ -108,13 +110,13 @@ class Analyser:
         self._stop_words = ENGLISH_STOP_WORDS if language in ("english", "porter") else frozenset()
         self._stem = str if language == "none" else Stemmer.Stemmer(language, 0).stemWord
         #: A word's term, or "" for a stop word.
-        self.term: Callable[[str], str] = Memo(self._derive).__getitem__
+        self.term: Callable[[str], str] = _Terms(self._derive).__getitem__
 
     def terms(self, text: str) -> list[str]:
         return list(filter(None, map(self.term, words(text))))
 
     def _derive(self, word: str) -> str:
-        if word in self._stop_words or len(word) > LONGEST_WORD:
+        if word in self._stop_words:
             return ""
         stem: str = self._stem(word)
         if stem.isascii():

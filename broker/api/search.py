@@ -119,7 +119,7 @@ class Outcome(Struct, gc=False, omit_defaults=True):
     ms: float
     hits: int
     requests: int
-    #: 2 if it was asked only because the first databases gave too little.
+    #: Above 1 if it was asked only because the first databases gave too little.
     wave: int
     error: str | None = None
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote
 from zlib import crc32
 
 from broker.search.answers import Candidate
-from broker.search.pool import Pool
+from broker.search.pool import TEXT, TITLE, Pool
 
 #: Shorter texts, such as "Introduction", are alike by chance.
 FEWEST_WORDS = 8
@@ -58,7 +58,7 @@ class Duplicates:
         owners += [n for n, d in enumerate(documents) if d.doi]
         self._suspect(addresses, owners)
         self._suspect([d.id for d in documents])
-        self._suspect(list(map(" ".join, pool.titles)))
+        self._suspect([d.title.lower() for d in documents])
         self._suspect([d.text[:EDGE] for d in documents])
         self._suspect([d.text[-EDGE:] for d in documents])
 
@@ -90,15 +90,15 @@ class Duplicates:
             return True
         if first.document.doi and second.document.doi:
             return False
-        titles = self._pool.titles[one], self._pool.titles[other]
-        texts = self._pool.texts[one], self._pool.texts[other]
+        titles = self._pool.words(one, TITLE), self._pool.words(other, TITLE)
+        texts = self._pool.words(one, TEXT), self._pool.words(other, TEXT)
         if titles[0] == titles[1] and texts[0] == texts[1]:
             return max(len(titles[0]), len(texts[0])) >= FEWEST_WORDS
         # A database that keeps both knows of a difference, if only in one word.
         return first.answer.database != second.answer.database and _nearly_same(titles, texts)
 
 
-def _nearly_same(titles: tuple[list[str], ...], texts: tuple[list[str], ...]) -> bool:
+def _nearly_same(titles: tuple[list[bytes], ...], texts: tuple[list[bytes], ...]) -> bool:
     brief_title, full_title = sorted(map(set, titles), key=len)
     # Versions of a product may differ only in their titles; a site's name after one is no matter.
     if not brief_title <= full_title:

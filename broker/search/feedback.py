@@ -29,11 +29,8 @@ def feedback(pool: Pool, best: Ints, scores: Floats, idf: Floats) -> Floats:
 
 def _cosines(pool: Pool, best: Ints, idf: Floats) -> Floats:
     """`[h, s]`: the cosine between the √tf·idf vectors of the best hit `h` and the seed `s`."""
-    ranks = np.full(len(pool.candidates), -1)
-    ranks[best] = np.arange(len(best))
-    rows = ranks[pool.owners]
-    kept = rows >= 0
-    cells, counts = np.unique(pool.numbers[kept] * DEPTH + rows[kept], return_counts=True)
+    numbers, rows = pool.terms_of(best)
+    cells, counts = np.unique(numbers * DEPTH + rows, return_counts=True)
     numbers, rows = np.divmod(cells, DEPTH)
     weights = np.sqrt(counts) * idf[numbers]
     weights /= np.sqrt(totals(rows, weights**2))[rows]

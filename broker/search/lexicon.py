@@ -1,35 +1,78 @@
-"""Words as numbers, so that the hits of a search can be scored as arrays."""
+"""Texts as arrays of numbered terms, with no Python object made for each word."""
 
 from collections.abc import Sequence
-from itertools import chain, count
+from itertools import count
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
 from broker.arrays import Ints
-from broker.text import Analyser, Memo
+from broker.text import Analyser, spaced
 
 #: The numbers that the terms in no sample share among themselves.
 SPARE_NUMBERS = 2**18
 STOP_WORD = -1
+
+# A slot of the table holds 38 bits of a word's hash, and then its number plus one.
+_SLOT_BITS = 19
+_NUMBER_BITS = 26
+_HASHED_BYTES = 16
+_FIRST_BYTES = np.array([256**length - 1 for length in range(9)], np.uint64)
+_MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
+
+
+class Reading(NamedTuple):
+    """Texts as `spaced` gives them, joined, and the words in that."""
+
+    joined: bytes
+    #: Where each text starts in `joined`, and its first word in the arrays below; then the ends.
+    offsets: Ints
+    first_words: Ints
+    starts: Ints
+    ends: Ints
+    numbers: Ints
 
 
 class Lexicon:
     """A sampled term's number is its column in the index. Other terms are hashed to those above."""
 
     def __init__(self, terms: Sequence[str], analyser: Analyser) -> None:
-        self.columns = dict(zip(terms, count()))
-        self.size = len(terms) + SPARE_NUMBERS
-        self._number_of_word = Memo(lambda word: self.number(analyser.term(word))).__getitem__
+        self._columns = dict(zip(terms, count()))
+        self._term = analyser.term
+        self._table = np.zeros(2**_SLOT_BITS, np.uint64)
 
     def number(self, term: str) -> int:
         if not term:
             return STOP_WORD
-        column = self.columns.get(term)
+        column = self._columns.get(term)
         if column is None:
-            return len(self.columns) + crc32(term.encode()) % SPARE_NUMBERS
+            return len(self._columns) + crc32(term.encode()) % SPARE_NUMBERS
         return column
 
-    def numbers(self, texts: Sequence[list[str]], words: int) -> Ints:
-        """The number of each word of the texts, which have so many in all."""
-        return np.fromiter(map(self._number_of_word, chain.from_iterable(texts)), np.intp, words)
+    def read(self, texts: Sequence[str]) -> Reading:
+        parts = list(map(spaced, texts))
+        joined = b" ".join([b"", *parts, b" " * _HASHED_BYTES])
+        offsets = np.array([1, *[len(part) + 1 for part in parts]]).cumsum()
+        in_word = np.frombuffer(joined, np.uint8) != ord(" ")
+        edges = (in_word[1:] != in_word[:-1]).nonzero()[0]
+        starts, ends = edges[::2] + 1, edges[1::2] + 1
+        numbers = self._numbers(joined, starts, ends - starts)
+        return Reading(joined, offsets, starts.searchsorted(offsets), starts, ends, numbers)
+
+    def _numbers(self, joined: bytes, starts: Ints, lengths: Ints) -> Ints:
+        """Look all the words up at once by hash. Those not seen lately go through the analyser."""
+        eights = np.ndarray(len(joined) - 7, "<u8", joined, strides=1)
+        hashes = (eights[starts] & _FIRST_BYTES.take(lengths, mode="clip")) * _MIXERS[0]
+        hashes ^= hashes >> 32
+        hashes += eights[starts + 8] & _FIRST_BYTES.take(lengths - 8, mode="clip")
+        hashes *= _MIXERS[1]
+        slots, checks = (hashes >> 64 - _SLOT_BITS).view(np.int64), hashes << _NUMBER_BITS
+        found = self._table.take(slots) ^ checks
+        unknown = ((found >> _NUMBER_BITS != 0) | (lengths >= _HASHED_BYTES)).nonzero()[0]
+        if len(unknown):
+            spans = zip(starts[unknown].tolist(), lengths[unknown].tolist(), strict=True)
+            words = [joined[start : start + length].decode() for start, length in spans]
+            found[unknown] = [self.number(self._term(word)) + 1 for word in words]
+            self._table[slots[unknown]] = checks[unknown] | found[unknown]
+        return found.view(np.int64) - 1

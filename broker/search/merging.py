@@ -11,9 +11,9 @@ from broker.search import feedback
 from broker.search.answers import Answer, Candidate
 from broker.search.duplicates import Duplicates, fingerprints
 from broker.search.plan import Plan
-from broker.search.pool import LONGEST_TEXT, Pool
+from broker.search.pool import TEXT, TITLE, Pool
 from broker.search.scoring import score
-from broker.search.snippets import excerpt, highlights
+from broker.search.snippets import highlights, snippet
 
 
 class MergedPage(NamedTuple):
@@ -40,7 +40,6 @@ class Merge:
     """A hit's score is a sum of named parts. A document ranks where its best copy does."""
 
     def __init__(self, candidates: Sequence[Candidate], plan: Plan) -> None:
-        self._plan = plan
         self.pool = Pool(candidates, plan.question, plan.router)
         self._duplicates = Duplicates(self.pool)
         self._parts = score(self.pool, plan)
@@ -78,14 +77,9 @@ class Merge:
         )
 
     def _present(self, hit: int, explain: bool) -> Hit:
-        pool, question, term = self.pool, self._plan.question, self._plan.router.analyser.term
-        candidate = pool.candidates[hit]
+        pool, candidate = self.pool, self.pool.candidates[hit]
         document = candidate.document
-        wanted = {
-            word for word in {*pool.titles[hit], *pool.texts[hit]} if term(word) in question.terms
-        }
-        wanted.update(question.literals)
-        snippet = excerpt(document.text[:LONGEST_TEXT], wanted, term)
+        passage, marked = snippet(document.text, pool.occurrences(hit, TEXT))
         copies = [candidate, *(pool.candidates[copy] for copy in self._duplicates.copies(hit))]
         urls = {(copy.answer.database, copy.document.id): copy.document.url for copy in copies}
         parts = self._parts.items() if explain else ()
@@ -94,10 +88,10 @@ class Merge:
             database=candidate.answer.database,
             url=document.url,
             title=document.title,
-            snippet=snippet,
+            snippet=passage,
             score=round(self.scores.item(hit), 4),
-            highlights=highlights(snippet, wanted),
-            title_highlights=highlights(document.title, wanted),
+            highlights=marked,
+            title_highlights=highlights(pool.occurrences(hit, TITLE)),
             copies=[Copy(*identity, url) for identity, url in urls.items()],
             doi=document.doi,
             explanation={name: round(part.item(hit), 4) for name, part in parts} or None,

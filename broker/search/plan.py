@@ -13,8 +13,9 @@ from probes.records import Match, Query
 
 #: The most queries sent to an engine that wants every word, by its place among those asked.
 RELAXATIONS = (4, 4, 4, 3, 3, 3, 2, 2, 2, 2, 2, 2)
-#: So many of the best databases are asked for a deeper page.
-READ_DEEP = 5
+#: The best databases share out this many hits by their scores, each up to a deep page.
+SHARED_HITS = 80
+RIVALS = 10
 DEEP_PAGE = 20
 
 
@@ -46,15 +47,17 @@ class Plan:
         self, database: str, match: Match, largest_page: int, limit: int = 10
     ) -> list[Query]:
         """What to send a database, so that `limit` hits can be shown."""
-        question, leaders = self.question, self.databases[: len(RELAXATIONS)]
-        place = leaders.index(database) if database in leaders else len(RELAXATIONS)
-        # An engine that is sent a part of the question ranks by that alone, so it is read deep.
-        is_deep = match == "all" or (place < READ_DEEP and self.request.route == "auto")
-        depth = min(largest_page, max(limit, DEEP_PAGE * is_deep))
-        parts = [self.words]
+        question = self.question
         if match == "all":
-            most = RELAXATIONS[place] if place < len(RELAXATIONS) else 1
+            # Such an engine ranks by the part that it is sent, so its page is always read deep.
+            depth = min(largest_page, max(limit, DEEP_PAGE))
+            leaders = self.databases[: len(RELAXATIONS)]
+            most = RELAXATIONS[leaders.index(database)] if database in leaders else 1
             parts = relax(question, self.ranking, self.router, database, most, depth)
+        else:
+            share = self.scores.get(database, 0) / (sum(self.ranking.scores[:RIVALS]) or 1)
+            depth = min(largest_page, max(limit, min(DEEP_PAGE, int(share * SHARED_HITS))))
+            parts = [self.words]
         return [Query(words, question.phrases, question.excluded, depth) for words in parts]
 
     def routed(self) -> list[RoutedDatabase]:
@@ -64,15 +67,19 @@ class Plan:
             for name in self.databases
         ]
 
-    def explain(self, sent: Mapping[str, Sequence[Query]], widening: str = "") -> list[Verdict]:
+    def explain(
+        self, sent: Mapping[str, Sequence[Query]], widenings: Mapping[str, str]
+    ) -> list[Verdict]:
         """A verdict on every database in the scope, those that were `sent` queries first."""
         first, matching = set(self.databases), self._matching()
 
         def reason(name: str) -> str:
             if name in first:
                 return self._reason_to_ask(name, name in matching)
+            if name in widenings:
+                return f"the search widened: {widenings[name]}"
             if name in sent:
-                return f"second wave: {widening}"
+                return "an earlier page asked it"
             if self.request.database:
                 return "the request does not name it"
             if name not in matching:

@@ -9,22 +9,24 @@ from numpy.typing import ArrayLike
 
 from broker.arrays import Floats, Ints
 from broker.search.answers import Answer, Candidate
+from broker.search.index import spans
 from broker.search.lexicon import STOP_WORD
 from broker.search.question import Question
 from broker.search.routing import Router
-from broker.text import words
+from broker.text import locate
 
 #: What lies beyond this many characters of a hit is not read.
 LONGEST_TEXT = 30_000
+TITLE, TEXT = 0, 1
 _SIEVE = 4096
 
 
 class Pool:
+    """Each hit has two fields, so hit `h` has its title at `2h` and its text at `2h + 1`."""
+
     def __init__(self, candidates: Sequence[Candidate], question: Question, router: Router) -> None:
-        self.candidates = candidates
+        self.candidates, self._question = candidates, question
         hits, terms = len(candidates), len(question.terms)
-        self.titles = [words(hit.document.title) for hit in candidates]
-        self.texts = [words(hit.document.text[:LONGEST_TEXT]) for hit in candidates]
         #: The candidates come answer by answer: each answer, and how many of them it gave.
         self.answers: list[Answer] = []
         self.sizes: list[int] = []
@@ -32,33 +34,58 @@ class Pool:
             self.answers.append(answer)
             self.sizes.append(len(list(group)))
 
-        fields = self.titles + self.texts
-        sizes = np.fromiter(map(len, fields), np.intp, 2 * hits)
-        ends = sizes.cumsum()
-        numbers = router.lexicon.numbers(fields, ends[-1] if hits else 0)
-        field_of = np.arange(2 * hits).repeat(sizes)
-        counted = numbers != STOP_WORD
-        #: Every term of every hit: its number in the lexicon, and the hit.
-        self.numbers: Ints = numbers[counted]
-        self.owners: Ints = np.tile(np.arange(hits), 2).repeat(sizes)[counted]
-        self.lengths: Ints = np.bincount(self.owners, minlength=hits)
+        self._fields = [""] * 2 * hits
+        self._fields[TITLE::2] = [hit.document.title for hit in candidates]
+        self._fields[TEXT::2] = [hit.document.text[:LONGEST_TEXT] for hit in candidates]
+        self._reading = reading = router.lexicon.read(self._fields)
+        self._first_words = reading.first_words[::2]
+        stop_words = (reading.numbers == STOP_WORD).nonzero()[0]
+        first_terms = self._first_words - stop_words.searchsorted(self._first_words)
+        self.lengths: Ints = first_terms[1:] - first_terms[:-1]
 
-        places, found = _find(router.numbers(question), numbers)
-        cells = np.bincount(field_of[places] * terms + found, minlength=2 * hits * terms)
+        places, found = _find(router.numbers(question), reading.numbers)
+        fields = reading.first_words.searchsorted(places, "right") - 1
+        cells = np.bincount(fields * terms + found, minlength=2 * hits * terms)
         #: `[h, t]`: how often hit `h` holds the question's term `t`, in its title and in all.
-        self.in_title: Ints
-        self.in_title, in_text = cells.reshape(2, hits, terms)
-        self.counts: Ints = self.in_title + in_text
-        self._add_unseen(question)
+        self.in_title: Ints = cells.reshape(hits, 2, terms)[:, TITLE]
+        self.counts: Ints = self.in_title + cells.reshape(hits, 2, terms)[:, TEXT]
+        self._add_unseen()
+
+        self._matches = np.array([reading.starts[places], reading.ends[places], found]).T
+        self._first_matches: list[int] = places.searchsorted(reading.first_words).tolist()
 
     def by_hit(self, by_answer: ArrayLike) -> Floats:
         return np.array(by_answer, float).repeat(self.sizes)
 
-    def _add_unseen(self, question: Question) -> None:
-        """A hit from an engine that wants every word holds them, even where its snippet does not."""
-        start = 0
+    def terms_of(self, hits: Ints) -> tuple[Ints, Ints]:
+        """Every term of these hits: its number, and the position in `hits` of its hit."""
+        starts = self._first_words[hits]
+        lengths = self._first_words[hits + 1] - starts
+        numbers = self._reading.numbers[spans(starts, lengths)]
+        return numbers[numbers != STOP_WORD], np.arange(len(hits)).repeat(self.lengths[hits])
+
+    def words(self, hit: int, field: int) -> list[bytes]:
+        start, end = self._reading.offsets[2 * hit + field : 2 * hit + field + 2].tolist()
+        return self._reading.joined[start:end].split()
+
+    def occurrences(self, hit: int, field: int) -> list[tuple[int, int, int]]:
+        """The start and end of each query word in a field, and which of the terms it is."""
+        field += 2 * hit
+        text, literals = self._fields[field], self._question.literals
+        first, last = self._first_matches[field : field + 2]
+        matches = self._matches[first:last].tolist()
+        if text.isascii() and not literals:  # Spacing such a text moves nothing.
+            offset = self._reading.offsets.item(field)
+            return [(start - offset, end - offset, term) for start, end, term in matches]
+        terms = {self._reading.joined[start:end].decode(): term for start, end, term in matches}
+        terms |= dict.fromkeys(literals, -1)
+        return [(start, end, terms[word]) for start, end, word in locate(terms, text)]
+
+    def _add_unseen(self) -> None:
+        """Where an engine wants every word, its hits hold them, whatever their excerpts show."""
+        question, start = self._question, 0
         for answer, size in zip(self.answers, self.sizes, strict=True):
-            if answer.has_all_words:
+            if answer.has_all_words and question.terms:
                 sent = {term for word in answer.query.words for term in question.tokens[word]}
                 rows = self.counts[start : start + size]
                 np.maximum(rows, [term in sent for term in question.terms], out=rows)

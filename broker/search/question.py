@@ -14,7 +14,7 @@ from probes.records import Document
 MOST_OPERATORS = 32
 
 # An operator stands free of its neighbours, so 5" and --help are text. So is the sign of -5.
-_PARTS = re.compile(r'(?<!\S)(-?)["“„]([^"“”]+)["”“](?!\w)|(?<!\S)-([^\W\d]\S*)|(\S+)')
+_PARTS = re.compile(r'(?<!\S)(-?)["“„]([^"“”„]+)["”“](?!\w)|(?<!\S)-([^\W\d]\S*)|(\S+)')
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _PUNCTUATION = ",;:?!()\"'“”‘’„¿¡，。？！"
 _SYMBOL = re.compile(r"[^\w'’-]")

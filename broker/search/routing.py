@@ -16,6 +16,8 @@ from broker.search.scope import Scope
 from broker.taxonomy.tree import Taxonomy
 from broker.text import Analyser
 
+#: A longer query is routed by its rarest terms.
+MOST_TERMS = 100
 #: A database's vector holds its share of documents with each term, to this power, times icf.
 SHARE_POWER = 0.35
 #: Keeps a term that every database holds from counting for nothing.
@@ -26,10 +28,10 @@ LIKENESS_POWER = 1.5
 #: The databases, best by tf·icf, whose sampled documents are searched.
 SHORTLIST = 48
 #: The best sampled documents, which vote for their categories and their databases.
-VOTERS = 40
+VOTERS = 60
 SHARPNESS = 5.0
-MOST_CATEGORIES = 8
-LEAST_PROBABILITY = 0.02
+MOST_CATEGORIES = 12
+LEAST_PROBABILITY = 0.005
 #: The databases that a ranking lists, which is as far as a second wave reaches.
 LONGEST_RANKING = 200
 #: The documents that a term is taken to have in a sample that lacks it.
@@ -92,7 +94,7 @@ class Router:
 
     def rank(self, question: Question, scope: Scope, within: Sequence[int] = ()) -> Ranking:
         """Rank the databases in the scope. `within` gives the categories in place of the query."""
-        index, databases = self.index, len(self.index.names)
+        databases = len(self.index.names)
         numbers = self.numbers(question)
         counts = np.fromiter(question.terms.values(), float, len(numbers))
         weights = counts * scope.idf[numbers]
@@ -123,7 +125,7 @@ class Router:
             matching=matching,
             weights=weights.tolist(),
             support=voters.support.tolist(),
-            unsampled=(holding == 0).tolist(),
+            unsampled=(scope.idf[numbers] == scope.idf[-1]).tolist(),
         )
 
     def matching(self, categories: Iterable[int], scope: Scope) -> list[str]:
@@ -153,6 +155,8 @@ class Router:
         index = self.index
         starts = self._term_starts[numbers]
         lengths = self._term_starts[numbers + 1] - starts
+        if len(numbers) > MOST_TERMS:
+            lengths[scope.idf[numbers].argsort(kind="stable")[:-MOST_TERMS]] = 0
         positions, terms = spans(starts, lengths), np.arange(len(numbers)).repeat(lengths)
         if not scope.is_whole:
             seen = scope.visible[index.holders[positions]]

@@ -51,7 +51,7 @@ def score(pool: Pool, plan: Plan) -> dict[str, Floats]:
 
 
 def _own_order(pool: Pool, plan: Plan, bm25: Floats) -> Floats:
-    """The engine read the whole text, so its n-th excerpt is drawn to the page's n-th best score."""
+    """An engine read the whole texts, so its n-th excerpt is drawn to its n-th best score."""
     index, positions = plan.router.index, plan.router.positions
     informed = [
         answer.ranked and not answer.has_all_words and index.snippets[positions[answer.database]]

@@ -1,11 +1,11 @@
 """Choosing the part of a text that shows why it was found. Snippets are plain text."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
-
-from broker.text import locate
+from collections.abc import Sequence
 
 Span = tuple[int, int]
+#: A query word's start and end in a text, and which of the query's terms it is.
+Occurrence = tuple[int, int, int]
 
 LENGTH = 300
 #: How much of the snippet may come before its first highlight.
@@ -13,39 +13,41 @@ LEAD = 60
 ELLIPSIS = "…"
 
 
-def highlights(text: str, wanted: Collection[str]) -> list[Span]:
-    """Where the wanted words are. Spans that overlap, as pairs of Chinese characters do, join."""
+def highlights(occurrences: Sequence[Occurrence]) -> list[Span]:
+    """Spans that overlap, as pairs of Chinese characters do, are joined."""
     spans: list[Span] = []
-    for start, end, _ in locate(wanted, text):
+    for start, end, _ in occurrences:
         if spans and start <= spans[-1][1]:
             start, end = spans[-1][0], max(end, spans.pop()[1])
         spans.append((start, end))
     return spans
 
 
-def excerpt(text: str, wanted: Collection[str], term: Callable[[str], str]) -> str:
-    """The passage with the most different query terms, cut between words."""
+def snippet(text: str, occurrences: Sequence[Occurrence]) -> tuple[str, list[Span]]:
+    """The passage with the most different query terms, cut between words, and its highlights."""
     if len(text) <= LENGTH:
-        return text
-    first = _densest([(start, term(word)) for start, _, word in locate(wanted, text)])
+        return text, highlights(occurrences)
+    first = _densest(occurrences)
     start = min(max(0, first - LEAD), len(text) - LENGTH)
     if start:
         sentence = text.rfind(". ", start, first)
         start = sentence + 2 if sentence >= 0 else text.find(" ", start, first) + 1 or start
     end = start + LENGTH
-    if end >= len(text):
-        return ELLIPSIS + text[start:]
-    space = text.rfind(" ", end - LEAD, end + 1)
-    return ELLIPSIS * bool(start) + text[start : space if space > 0 else end] + ELLIPSIS
+    if end < len(text):
+        end = max(0, text.rfind(" ", end - LEAD, end + 1)) or end
+    before, after = ELLIPSIS * (start > 0), ELLIPSIS * (end < len(text))
+    shift = len(before) - start
+    inside = [(a + shift, b + shift, term) for a, b, term in occurrences if start <= a and b <= end]
+    return before + text[start:end] + after, highlights(inside)
 
 
-def _densest(occurrences: list[tuple[int, str]]) -> int:
+def _densest(occurrences: Sequence[Occurrence]) -> int:
     """The offset of the occurrence that starts the best passage."""
-    inside: Counter[str] = Counter()
+    inside: Counter[int] = Counter()
     best, most, ahead = 0, 0, 0
-    for start, term in occurrences:
+    for start, _, term in occurrences:
         while ahead < len(occurrences) and occurrences[ahead][0] < start + LENGTH - 2 * LEAD:
-            inside[occurrences[ahead][1]] += 1
+            inside[occurrences[ahead][2]] += 1
             ahead += 1
         if len(inside) > most:
             best, most = start, len(inside)

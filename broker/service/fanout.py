@@ -17,7 +17,7 @@ from probes.remote import Remote
 log = logging.getLogger(__name__)
 
 #: The pages of one query that are read, one after another, for one page of results.
-MOST_PAGES = 3
+MOST_PAGES = 5
 
 
 @dataclass(slots=True, eq=False)
@@ -148,6 +148,11 @@ class FanOut:
             if len(lane.candidates) >= lane.wanted:
                 break
         return "ok"
+
+
+def fair_share(limit: int, lanes: int) -> int:
+    """The hits that each lane has to bring, for there to be twice as many as will be shown."""
+    return min(limit, 2 * limit // lanes)
 
 
 def _is_last(page: Page, query: Query) -> bool:

@@ -23,7 +23,7 @@ class Federation:
 
     def __init__(self, remotes: Remotes, cache: Cache, settings: Settings, secret: bytes) -> None:
         self._remotes, self._secret = remotes, secret
-        self._planner = Planner(cache)
+        self._planner = Planner(cache, settings.search_budget)
         self._shared = SharedResults(settings.result_cache_seconds)
         self._reranker = Reranker(settings.reranker) if settings.reranker else None
 
@@ -38,7 +38,7 @@ class Federation:
             for name in plan.databases:
                 match, largest = engine_of(self._remotes, view.databases[name])
                 queries[name] = plan.queries(name, match, largest)
-            route.explanation = plan.explain(queries)
+            route.explanation = plan.explain(queries, {})
         return route
 
     async def search(self, request: SearchRequest, view: View) -> Results:

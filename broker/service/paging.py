@@ -7,10 +7,10 @@ The next page asks again for each database page that was not used up, and drops 
 from collections.abc import Iterator, Sequence
 
 from broker.api.search import Matches
-from broker.search.merging import MergedPage
+from broker.search.merging import Merge, MergedPage
 from broker.search.plan import Plan
 from broker.service.cursor import Cursor, Place
-from broker.service.fanout import Lane
+from broker.service.fanout import Lane, fair_share
 from probes.records import Query
 
 #: These two bound the cursor, which has to fit in a URL.
@@ -24,9 +24,9 @@ def resumed_lanes(cursor: Cursor, plan: Plan, limit: int) -> Iterator[Lane]:
         if place.database in plan.scope.databases:
             words = cursor.queries[place.query]
             query = Query(words, phrases, excluded, place.limit, place.offset, place.cursor)
-            yield Lane(
-                place.database, query, min(limit, place.limit // 2), checksums=[place.previous]
-            )
+            # Half a page at least, so that a database that led so far is not left with its dregs.
+            wanted = max(fair_share(limit, len(cursor.places)), min(limit, place.limit // 2))
+            yield Lane(place.database, query, wanted, checksums=[place.previous])
 
 
 def next_cursor(
@@ -61,26 +61,36 @@ def next_cursor(
     return Cursor(list(queries), [place for _, place in places[:MOST_PLACES]], shown, count, total)
 
 
-def count_matches(earlier: Cursor | None, lanes: Sequence[Lane], page: MergedPage) -> Matches:
-    """Exact if every hit has been seen, or if one database gave an exact count and was believed."""
-    seen = len(page.hits) + (earlier.count if earlier else 0)
-    if not page.unfinished and all(lane.exhausted and lane.status == "ok" for lane in lanes):
-        return Matches(seen, "exact")
+def count_matches(
+    earlier: Cursor | None, lanes: Sequence[Lane], merge: Merge, page: MergedPage
+) -> Matches:
+    """Exact if every hit has been read, or if the one database that was asked counted exactly."""
+    shown = earlier.count if earlier else 0
+    if all(lane.exhausted and lane.status == "ok" for lane in lanes):
+        return Matches(shown + len(merge.best(len(merge.scores))), "exact")
+    shown += len(page.hits)
     if earlier:
-        return Matches(max(seen, earlier.total.count), earlier.total.kind)
+        return Matches(max(shown, earlier.total.count), earlier.total.kind)
+    # The parts of a relaxed question overlap, so only the largest counts.
     counts: dict[str, int] = {}
-    exact = len(lanes) == 1 and bool(lanes[0].answers) and lanes[0].status == "ok"
     for lane in lanes:
-        if lane.answers:
-            total = lane.answers[0].page.total
-            read = sum(len(answer.page.documents) for answer in lane.answers)
-            kept = len(lane.candidates) / max(1, read)
-            count = round(max(read, total.count if total else 0) * kept)
-            counts[lane.database] = max(count, counts.get(lane.database, 0))
-            exact &= (
-                total is not None
-                and total.kind == "exact"
-                and not lane.query.phrases + lane.query.excluded
-            )
+        counts[lane.database] = max(_matches(lane), counts.get(lane.database, 0))
+    exact = len(lanes) == 1 and _counts_exactly(lanes[0])
     exact &= all(len(hit.copies) == 1 for hit in page.hits)
-    return Matches(max(seen, sum(counts.values())), "exact" if exact else "estimate")
+    return Matches(max(shown, sum(counts.values())), "exact" if exact else "estimate")
+
+
+def _matches(lane: Lane) -> int:
+    """The database's count, less the part that the query's operators would drop."""
+    read = sum([len(answer.page.documents) for answer in lane.answers])
+    if not read:
+        return 0
+    total = lane.answers[0].page.total
+    return max(read, total.count if total else 0) * len(lane.candidates) // read
+
+
+def _counts_exactly(lane: Lane) -> bool:
+    if lane.status != "ok" or lane.query.phrases or lane.query.excluded:
+        return False
+    total = lane.answers[0].page.total
+    return total is not None and total.kind == "exact"

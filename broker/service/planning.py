@@ -1,5 +1,6 @@
 """From a request to its plan. A query's categories are cached in the process, and in Redis."""
 
+import asyncio
 import hashlib
 
 import msgspec
@@ -19,18 +20,20 @@ from probes.records import Match
 from probes.remote import Remotes
 
 REMEMBERED_QUERIES = 2048
-REMEMBERED_SCOPES = 64
+REMEMBERED_SCOPES = 32
 NOTHING_READY = "no database is ready to be searched. Register one with `topicbroker add URL`."
 
 
 class Planner:
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+    def __init__(self, cache: Cache, budget: int | None) -> None:
+        self._cache, self._budget = cache, budget
         self._rankings: LRUCache[str, Ranking] = LRUCache(REMEMBERED_QUERIES)
-        self._scopes: LRUCache[str, Scope] = LRUCache(REMEMBERED_SCOPES)
+        self._scopes: LRUCache[str, asyncio.Task[Scope]] = LRUCache(REMEMBERED_SCOPES)
 
     async def plan(self, request: RouteRequest, view: View) -> Plan:
         snapshot = view.snapshot
+        if self._budget and request.route == "auto" and not (request.budget or request.database):
+            request = msgspec.structs.replace(request, budget=self._budget)
         question = Question.parse(request.q, snapshot.analyser)
         for name in request.database:
             if name not in view.databases:
@@ -38,9 +41,7 @@ class Planner:
                     f"there is no database '{name}' that is ready. `topicbroker list` shows them."
                 )
         within = sorted({view.find_category(name) for name in request.category})
-        scope = self._scopes.get(view.key)
-        if scope is None:
-            scope = self._scopes[view.key] = snapshot.router.scope(view.databases)
+        scope = await self._scope(view)
 
         # A digest, so that Redis never holds the words of a query.
         asked = msgspec.json.encode([list(question.terms.items()), within])
@@ -54,6 +55,13 @@ class Planner:
                 self._cache.put(snapshot.version, key, msgspec.msgpack.encode(ranking))
             self._rankings[key] = ranking
         return Plan(request, question, ranking, snapshot.router, scope)
+
+    async def _scope(self, view: View) -> Scope:
+        making = self._scopes.get(view.key)
+        if making is None:
+            in_thread = asyncio.to_thread(view.snapshot.router.scope, view.databases)
+            making = self._scopes[view.key] = asyncio.create_task(in_thread)
+        return await asyncio.shield(making)
 
 
 def visible_categories(plan: Plan, view: View) -> list[QueryCategory]:

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from broker.api.search import Results, SearchRequest
+from broker.arrays import Bools
 from broker.search.merging import Merge, MergedPage, admit
 from broker.search.plan import Plan
-from broker.search.waves import second_wave
+from broker.search.waves import Widening, last_wave, second_wave
 from broker.service.cursor import Cursor
-from broker.service.fanout import FanOut, Lane
+from broker.service.fanout import FanOut, Lane, fair_share
 from broker.service.paging import count_matches, next_cursor, resumed_lanes
 from broker.service.planning import engine_of, notes_on, visible_categories
 from broker.service.reranking import Reranker
@@ -19,12 +20,10 @@ from probes.records import Query
 from probes.remote import Remote, Remotes
 
 DEFAULT_TIMEOUT_MS = 3000
-#: The part of the time after which a silent database is replaced, though it may still answer.
+#: The part of the time left after which a silent database is replaced, though it may still answer.
 PATIENCE = 0.5
-#: Further pages are read until the databases together have given this many times the limit.
-SURPLUS = 2
 #: More text than this is merged in a thread.
-INLINE_CHARACTERS = 200_000
+INLINE_CHARACTERS = 500_000
 
 
 class Search:
@@ -41,14 +40,14 @@ class Search:
         self._request, self._plan, self._view, self._cursor = request, plan, view, cursor
         self._remotes, self._secret, self._reranker = remotes, secret, reranker
         timeout_ms = request.timeout_ms or DEFAULT_TIMEOUT_MS
-        now = asyncio.get_running_loop().time()
-        self._halfway, self._deadline = now + PATIENCE * timeout_ms / 1000, now + timeout_ms / 1000
+        self._deadline = asyncio.get_running_loop().time() + timeout_ms / 1000
         admitted = partial(admit, plan=plan, shown=cursor.shown if cursor else set())
         self._fan_out = FanOut(
             self._remote, admitted, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
         )
         self._merged: Merge | None = None
-        self._widening = ""
+        #: Why each database of a later wave was asked.
+        self._reasons: dict[str, str] = {}
         #: Whether the same request would get no better reply a moment later.
         self.is_reusable = True
         self._notes = notes_on(plan)
@@ -66,7 +65,6 @@ class Search:
             else:
                 fan_out.start(self._lanes(self._plan.databases, wave=1))
                 if self._plan.may_widen:
-                    await fan_out.wait(until=self._halfway)
                     await self._widen()
             await fan_out.wait()
         finally:
@@ -77,27 +75,40 @@ class Search:
             self._notes.append("the hits were not reranked: the deadline came first.")
             self.is_reusable = False
         page = merge.page(self._request.limit, self._request.explain)
-        results = self._results(page)
+        results = self._results(merge, page)
         following = next_cursor(self._cursor, fan_out.lanes, page, results.total)
         results.next = following.encode(self._request, self._secret) if following else None
         self.is_reusable &= not results.partial
         return results
 
     async def so_far(self) -> Results:
-        return self._results((await self._merge()).page(self._request.limit))
+        merge = await self._merge()
+        return self._results(merge, merge.page(self._request.limit))
 
     async def _widen(self) -> None:
-        plan, holds = self._plan, (await self._merge()).pool.counts > 0
-        failed = len({lane.database for lane in self._fan_out.lanes if lane.status != "ok"})
-        widening = second_wave(
-            plan.question, plan.ranking, plan.databases, failed, holds, self._request.limit
+        ranking, asked = self._plan.ranking, set(self._plan.databases)
+        holds, failed = await self._take_stock()
+        if second := second_wave(ranking, asked, holds, self._request.limit, failed):
+            self._start(second, wave=2)
+            holds, failed = await self._take_stock()
+        if last := last_wave(ranking, asked.union(self._reasons), holds, failed):
+            self._start(last, wave=3 if second else 2)
+
+    async def _take_stock(self) -> tuple[Bools, int]:
+        """Which terms each hit holds, and how many databases have failed or are still silent."""
+        now = asyncio.get_running_loop().time()
+        await self._fan_out.wait(until=now + PATIENCE * (self._deadline - now))
+        failed = {lane.database for lane in self._fan_out.lanes if lane.status != "ok"}
+        return (await self._merge()).pool.counts > 0, len(failed)
+
+    def _start(self, widening: Widening, wave: int) -> None:
+        self._reasons |= dict.fromkeys(widening.databases, widening.reason)
+        asked = len(self._plan.databases) + len(self._reasons)
+        self._notes.append(
+            f"the search widened to {asked} of {len(self._view.databases)} databases: "
+            f"{widening.reason}."
         )
-        if widening:
-            self._widening = widening.reason
-            self._notes.append(
-                f"{len(widening.databases)} more databases were asked: {widening.reason}."
-            )
-            self._fan_out.start(self._lanes(widening.databases, wave=2))
+        self._fan_out.start(self._lanes(widening.databases, wave))
 
     def _lanes(self, databases: list[str], wave: int) -> Iterator[Lane]:
         plan, limit = self._plan, self._request.limit
@@ -105,7 +116,7 @@ class Search:
         for name in databases:
             match, largest = engine_of(self._remotes, self._view.databases[name])
             queries = plan.queries(name, match, largest, limit)
-            wanted = min(limit, SURPLUS * limit // asked) // len(queries)
+            wanted = fair_share(limit, asked) // len(queries)
             for query in queries:
                 yield Lane(name, query, wanted, wave)
 
@@ -121,17 +132,17 @@ class Search:
                 self._merged = Merge(candidates, plan)
         return self._merged
 
-    def _results(self, page: MergedPage) -> Results:
+    def _results(self, merge: Merge, page: MergedPage) -> Results:
         plan, lanes, outcomes = self._plan, self._fan_out.lanes, self._fan_out.outcomes()
         return Results(
             hits=page.hits,
             categories=visible_categories(plan, self._view),
             databases=outcomes,
-            total=count_matches(self._cursor, lanes, page),
+            total=count_matches(self._cursor, lanes, merge, page),
             partial=any(outcome.status != "ok" for outcome in outcomes),
-            widened=bool(self._widening),
+            widened=bool(self._reasons),
             notes=list(self._notes),
-            explanation=plan.explain(_sent(lanes), self._widening)
+            explanation=plan.explain(_sent(lanes), self._reasons)
             if self._request.explain
             else None,
         )

@@ -1,0 +1,54 @@
+import pytest
+
+from broker.errors import InvalidInputError
+from broker.search.question import Question
+from probes.records import Document
+from tests.support.searching import ANALYSER
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens", "phrases", "excluded"),
+    [
+        ("What are the Orbits of comets?", ["Orbits", "comets"], [], []),
+        (
+            'comet "solar  wind" -tail -"dust cloud"',
+            ["comet"],
+            ["solar wind"],
+            ["tail", "dust cloud"],
+        ),
+        ("“solar wind”, comet", ["comet"], ["solar wind"], []),
+        ("C++ <string.h> .NET <=>", ["C++", "<string.h>", ".NET", "<=>"], [], []),
+        ('a 5" disk, "stray', ["5", "disk", "stray"], [], []),
+        ("--help -5 e-mail - x", ["--help", "-5", "e-mail", "x"], [], []),
+        ("tariffs in the US", ["tariffs", "US"], [], []),
+        ("to be or not", ["to", "be", "or", "not"], [], []),
+    ],
+)
+def test_only_phrases_and_exclusions_are_syntax(text, tokens, phrases, excluded):
+    question = Question.parse(text, ANALYSER)
+    assert list(question.tokens) == tokens
+    assert (list(question.phrases), list(question.excluded)) == (phrases, excluded)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(" \t\0", "is empty"), ("-comet", "only excludes"), ("a" + " -b" * 40, "more than 32")],
+)
+def test_a_query_that_cannot_be_searched_is_refused_with_the_cause(text, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        Question.parse(text, ANALYSER)
+
+
+@pytest.mark.parametrize(
+    ("text", "admitted"),
+    [
+        ("The Solar-Winds blow", True),
+        ("wind that is solar", False),
+        ("solar wind and tails", False),
+        ("solar wind in detail, in C", True),
+        ("solar wind in C++", False),
+    ],
+)
+def test_operators_are_applied_to_whole_words_in_any_inflection(text, admitted):
+    question = Question.parse('"solar wind" -tail -c++', ANALYSER)
+    assert question.admits(Document("1", text=text), ANALYSER, phrases=True) == admitted

@@ -1,0 +1,47 @@
+import asyncio
+
+from tests.support.searching import searching, until
+
+ONE = {"database": ("astronomy-0",)}
+
+
+async def test_identical_searches_share_one_fan_out_and_then_its_reply(bed):
+    replies = await asyncio.gather(*(bed.search("comet", **ONE) for _ in range(5)))
+    assert all(
+        reply.hits == replies[0].hits for reply in [*replies, await bed.search("comet", **ONE)]
+    )
+    assert len(bed.sent) == 1
+
+
+async def test_the_cache_can_be_turned_off(engines):
+    async with searching(engines, result_cache_seconds=0) as bed:
+        await bed.search("comet", **ONE)
+        await bed.search("comet", **ONE)
+    assert len(bed.sent) == 2
+
+
+async def test_a_partial_reply_is_not_kept(bed):
+    bed.broken = {"astronomy-0"}
+    assert (await bed.search("comet", **ONE)).partial
+    bed.broken = set()
+    assert not (await bed.search("comet", **ONE)).partial
+
+
+async def test_a_fan_out_outlives_the_caller_who_started_it(bed):
+    bed.held = {"astronomy-0"}
+    first, second = (asyncio.create_task(bed.search("comet", **ONE)) for _ in range(2))
+    await until(lambda: bed.open)
+    first.cancel()
+    await asyncio.wait([first])
+    bed.held = set()
+    assert (await second).hits and len(bed.sent) == 1
+
+
+async def test_databases_are_let_go_when_the_last_caller_hangs_up(bed):
+    bed.held = {"astronomy-0"}
+    search = asyncio.create_task(bed.search("comet", timeout_ms=60_000, **ONE))
+    await until(lambda: bed.open)
+    search.cancel()
+    await until(lambda: not bed.open)
+    bed.held = set()
+    assert (await bed.search("comet", timeout_ms=60_000, **ONE)).hits
