@@ -13,7 +13,7 @@ from probes.errors import RemoteError, SuspendedError, ThrottledError
 
 FAILURES_BEFORE_CHECK = 3
 FIRST_BACKOFF = 1.0
-LONGEST_BACKOFF = 60.0
+LONGEST_BACKOFF = 30.0
 LONGEST_RETRY_AFTER = 24 * 3600.0
 #: The weight of the newest reply in the moving average of latency.
 LATENCY_WEIGHT = 0.2

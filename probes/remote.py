@@ -101,8 +101,8 @@ class Remote:
         self._breaker.close()
 
     async def _check(self) -> None:
+        await self._limit.background_turn(self._pace.search)
         self._breaker.obey_pause()
-        await self._limit.search_turn(self._pace.search, self._patience)
         with suppress(RejectedQueryError):
             await self._exchange(*self.asking(CHECK_QUERY), _after(self._patience))
 

@@ -15,6 +15,7 @@ from probes.sampling.survey import DEEPEST_OFFSET, Survey
 
 MOST_CASTS = 5
 WORDS_PER_CAST = 20
+WORDS_CONSIDERED = 1000
 #: A net is wide enough when a cast adds no more than this share of hits.
 SETTLED_GROWTH = 0.01
 #: How much less a document counts for each word of the net that it already holds.
@@ -63,18 +64,19 @@ async def cast_net(survey: Survey, first: tuple[str, ...], glimpse: int) -> Net 
 def _best_cover(survey: Survey, held: set[str]) -> tuple[str, ...]:
     """The words that do the most for documents with few of the terms held (lazy greedy)."""
     need = {i: HELD_DISCOUNT ** len(terms.keys() & held) for i, terms in survey.terms.items()}
+    fresh = [pair for pair in survey.holders.most_common(WORDS_CONSIDERED) if pair[0] not in held]
+    # A word seen only once says little about unseen documents, so it is the last resort.
+    repeated = {term for term, documents in fresh if documents > 1}
+    candidates = repeated if len(repeated) > WORDS_PER_CAST else {term for term, _ in fresh}
     holders = defaultdict(list)
     for i, terms in survey.terms.items():
-        for term in terms:
+        for term in candidates.intersection(terms):
             holders[term].append(i)
 
     def loss(term: str) -> float:
         return -sum(map(need.__getitem__, holders[term]))
 
-    # A word seen only once says little about unseen documents, so it is the last resort.
-    fresh = [term for term in holders if term not in held]
-    repeated = [term for term in fresh if len(holders[term]) > 1]
-    heap = sorted((loss(t), t) for t in (repeated if len(repeated) > WORDS_PER_CAST else fresh))
+    heap = sorted((loss(term), term) for term in candidates)
     added: list[str] = []
     while heap and len(added) < WORDS_PER_CAST:
         _, term = heapq.heappop(heap)

@@ -25,6 +25,8 @@ READ_IN_ALL = 1.5
 GLIMPSE_SHARE = 1 / 25
 #: Random draws are given up once fewer than this share of them are new.
 LEAST_RANDOM_YIELD = 0.2
+#: So many rare words single out a document.
+IDENTIFYING_WORDS = 4
 #: How many of the commonest words are counted: with a request each, or all in one request.
 WORDS_COUNTED_SINGLY = 8
 WORDS_COUNTED_AT_ONCE = 200
@@ -68,6 +70,8 @@ class _Sampler:
             fair += await self._draw_by_searching(has_enough=len(fair) >= self.wanted)
         order = [*fair, *fairest_first(survey, list(survey.documents), self.random)]
         kept = list(dict.fromkeys(order))[: self.wanted]
+        if not survey.has_snippets and self._may_read_one_more():
+            await self._fetch_one_again()
         if self._size().count > len(kept):
             await self._count_common_words()
         size = self._size()
@@ -82,9 +86,12 @@ class _Sampler:
 
     async def _draw_by_shortcut(self) -> list[str]:
         survey, size = self.survey, self.told_size
-        while len(survey.documents) < min(self.wanted, size or self.wanted):
-            known, count = len(survey.documents), min(self.interview.page_size, survey.room)
-            shortcut = self.dialect.random_documents(count, self.random.getrandbits(31), size)
+        count = max(min(self.interview.page_size, survey.readable - self.wanted), 1)
+        # Some engines give runs of a listing, which consecutive seeds keep from overlapping.
+        seed = self.random.getrandbits(30)
+        while (known := len(survey.documents)) < min(self.wanted, size or self.wanted):
+            seed += 1
+            shortcut = self.dialect.random_documents(count, seed, size)
             survey.read(cap_documents(await self.interview.shortcut(shortcut) or [], count))
             if len(survey.documents) - known < count * LEAST_RANDOM_YIELD:
                 break
@@ -120,6 +127,17 @@ class _Sampler:
             return Total(least, "estimate")
         return Total(max(round(estimate_size(self.catches, survey.terms)), least), "estimate")
 
+    def _may_read_one_more(self) -> bool:
+        return len(self.survey.documents) + 1 <= self.wanted * READ_IN_ALL
+
+    async def _fetch_one_again(self) -> None:
+        """Ask for the longest text by its last rare words: a snippet then comes cut elsewhere."""
+        survey = self.survey
+        terms = list(max(survey.terms.values(), key=len))
+        late = filter(survey.is_askable, terms[len(terms) // 2 :])
+        if rare := sorted(late, key=survey.holders.__getitem__)[:IDENTIFYING_WORDS]:
+            await survey.page(tuple(survey.word[term] for term in rare), 1)
+
     async def _count_common_words(self) -> None:
         survey = self.survey
         common = [term for term, _ in survey.holders.most_common(WORDS_COUNTED_AT_ONCE)]
@@ -129,7 +147,7 @@ class _Sampler:
         elif survey.most_hits:
             uncounted = [word for word in words if word not in survey.counts]
             for word in uncounted[: max(WORDS_COUNTED_SINGLY - len(survey.counts), 0)]:
-                if survey.room:
+                if self._may_read_one_more():
                     await survey.page((word,), 1)
 
     def _frequencies(self, size: int) -> dict[str, int]:

@@ -43,7 +43,7 @@ async def test_failing_database_is_suspended_and_comes_back_without_a_search(han
         assert (remote.health.requests, remote.health.errors) == (4, 3)
 
 
-async def test_retries_back_off_up_to_a_minute(monkeypatch):
+async def test_retries_back_off_up_to_half_a_minute(monkeypatch):
     monkeypatch.setattr(health, "FIRST_BACKOFF", 1.0)
     sleeps, done = [], asyncio.Event()
 
@@ -60,7 +60,7 @@ async def test_retries_back_off_up_to_a_minute(monkeypatch):
     for _ in range(3):
         breaker.failed(RemoteError("down"), suspect=True)
     await done.wait()
-    for slept, longest in zip(sleeps, [1, 2, 4, 8, 16, 32, 60, 60], strict=True):
+    for slept, longest in zip(sleeps, [1, 2, 4, 8, 16, 30, 30, 30], strict=True):
         assert 0.75 * longest <= slept <= longest
 
 

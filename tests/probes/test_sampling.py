@@ -137,7 +137,7 @@ async def test_small_database_is_read_whole_in_a_few_requests(size):
     database = Database(collection(size))
     found = await sampled(database, then_probe=[("report",)])
     assert (ids(found.documents), found.size.count) == (ids(collection(size)), size)
-    assert database.requests <= 10
+    assert database.requests <= 12
 
 
 @pytest.mark.parametrize("quirks", [{"match": "all"}, {"ignores_paging": True}], ids=str)
@@ -184,6 +184,11 @@ async def test_probes_are_answered_and_kept_apart():
     probed = await sampled(Database(collection(1234)), then_probe=[("report",)])
     assert probed.documents == plain.documents
     assert probed.probes[0].page.total.count == probed.frequencies["report"] == 62
+
+
+async def test_snippets_are_noticed_when_no_document_turns_up_twice():
+    database = Database(collection(1234), snippets=True)
+    assert (await sampled(database, sampling={"documents": 40})).snippets
 
 
 async def test_progress_only_rises():
@@ -294,5 +299,5 @@ async def test_shortcuts_are_taken_where_offered_and_allowed(allowed):
     assert len(found.documents) == 300
     assert found.size.count == pytest.approx(1234, rel=0.03)
     if allowed:
-        assert (found.size, database.requests) == (Total(1234, "exact"), 0)
+        assert (found.size, database.requests) == (Total(1234, "exact"), 1)
         assert len(found.frequencies) == 200
