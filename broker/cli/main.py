@@ -12,6 +12,7 @@ from broker.cli import (
     check,
     databases,
     demo,
+    evaluate_classification,
     evaluate_integration,
     evaluate_routing,
     integrate,
@@ -45,6 +46,7 @@ app.add_typer(backup.commands)
 app.add_typer(mcp.commands)
 app.add_typer(taxonomy.commands, name="taxonomy")
 app.add_typer(keys.commands, name="keys")
+evaluate.add_typer(evaluate_classification.commands)
 evaluate.add_typer(evaluate_integration.commands)
 evaluate.add_typer(evaluate_routing.commands)
 app.add_typer(evaluate, name="evaluate")

@@ -1,6 +1,7 @@
 """Running a server or a worker as a process, until it gets SIGINT or SIGTERM."""
 
 import asyncio
+import gc
 import logging
 import resource
 import signal
@@ -8,6 +9,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 
 import uvloop
+from threadpoolctl import threadpool_limits
 
 from broker.logs import configure_logs
 from broker.server.app import serving
@@ -17,6 +19,7 @@ from broker.settings import Settings
 log = logging.getLogger(__name__)
 
 SIGN_OF_LIFE_SECONDS = 5
+ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 def serve(settings: Settings, work: bool = True, processes: int = 1) -> None:
@@ -50,6 +53,11 @@ def _run(settings: Settings, main: Coroutine[None, None, None]) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS refuses "unlimited"
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    # A query's arrays are tiny, and idle BLAS threads spin.
+    threadpool_limits(1)
+    # Searches make many short-lived objects and hardly any cycles.
+    gc.freeze()
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     uvloop.run(main)
 
 

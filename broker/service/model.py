@@ -12,9 +12,10 @@ from broker.profile import Profile
 from broker.store.databases import Entry
 from broker.store.deployment import new_id
 from broker.taxonomy.learn import Learned, examples_of, is_outgrown, learn
+from broker.taxonomy.lineage import leaves_of
 from broker.taxonomy.outline import fill_outline
 from broker.taxonomy.read import TaxonomyFile
-from broker.taxonomy.tree import Taxonomy
+from broker.taxonomy.tree import Examples, Taxonomy
 from broker.text import Analyser
 
 #: A model taught by samples is made again once there are this many times as many databases.
@@ -67,14 +68,13 @@ class Trainer:
     def from_file(self, file: TaxonomyFile) -> Model | None:
         """None for an outline, as long as there is no sample to supply its examples."""
         taxonomy, examples = file.taxonomy, file.counted(self.analyser)
-        taught = examples.labels.sum(axis=0)
-        is_outline = any(not taught[c] and not taxonomy.children[c] for c in range(len(taxonomy)))
-        if is_outline:
+        is_taught = examples.labels.sum(axis=0)[leaves_of(taxonomy)] > 0
+        if not is_taught.all():
             if not self.profiles:
                 return None
             examples = fill_outline(taxonomy, examples, self.profiles, self.analyser)
-        classifier = train(taxonomy, examples, method=self.method, tune=not is_outline)
-        teachers = self._teachers() if is_outline else {}
+        classifier = self._train(taxonomy, examples, tune=bool(is_taught.mean() > 0.5))
+        teachers = {} if is_taught.all() else self._teachers()
         return Model(new_id(), self.basis, taxonomy, classifier, None, teachers)
 
     def from_samples(self, previous: Learned | None, keep: set[str]) -> Model | None:
@@ -85,8 +85,11 @@ class Trainer:
         restricted = {name for name, teacher in teachers.items() if teacher.restricted}
         learned = learn(self.profiles, restricted, previous, keep=keep)
         examples = examples_of(learned, self.profiles)
-        classifier = train(learned.taxonomy, examples, method=self.method, tune=False)
+        classifier = self._train(learned.taxonomy, examples, tune=False)
         return Model(new_id(), self.basis, learned.taxonomy, classifier, learned, teachers)
+
+    def _train(self, taxonomy: Taxonomy, examples: Examples, tune: bool) -> Classifier:
+        return train(taxonomy, examples, method=self.method, tune=tune, databases=self.profiles)
 
     def _teachers(self) -> dict[str, Teacher]:
         return {name: Teacher.of(entry) for name, entry in self.entries.items()}
