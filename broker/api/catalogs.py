@@ -61,6 +61,15 @@ class Answers(Struct, frozen=True, forbid_unknown_fields=True):
     answers: Annotated[dict[str, str | None], Meta(max_length=10_000)]
 
 
+class Move(Struct, frozen=True, forbid_unknown_fields=True):
+    """An answer for every item of one link of the mapping."""
+
+    source_category: str
+    category: str
+    #: A category's path or id.
+    to: str
+
+
 class Download(Struct, frozen=True, forbid_unknown_fields=True):
     #: That of the upload if absent.
     format: Literal["jsonl", "csv", "tsv", "xlsx"] | None = None

@@ -53,12 +53,13 @@ class Default:
         """Train on the master's items, its categories' names and the answered items."""
         task, space, answered = self._task, self._space, np.flatnonzero(answers != NONE)
         size, count = len(task.labels), len(task.categories)
-        # A name must not drown out its category's items when these are few.
+        # Neither names nor answers may drown out the master's items.
         name_repeats = np.clip(size // count // 4, 2, NAME_REPEATS)
+        answer_repeats = np.clip(size // max(1, len(answered)) // 4, 1, ANSWER_REPEATS)
         weights, sharpness = train(
             vstack([space.examples, space.source(answered)], "csr"),
             np.concatenate([task.labels, np.arange(count), answers[answered]]),
-            np.repeat([1, name_repeats, ANSWER_REPEATS], [size, count, len(answered)]),
+            np.repeat([1, name_repeats, answer_repeats], [size, count, len(answered)]),
             count,
             progress,
         )

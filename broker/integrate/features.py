@@ -52,7 +52,8 @@ def describe(item: Item, analyser: Analyser) -> Features:
 def describe_as_paper(item: Item, analyser: Analyser) -> Features:
     """The terms of the text, and the attribute-value pairs (the paper's footnote 2)."""
     pairs = [f"{key}={value}".casefold() for key, value in item.attributes.items()]
-    return _terms(" ".join([item.title, item.text, *item.attributes.values()]), analyser), pairs
+    text = " ".join([item.title, item.text, *chain.from_iterable(item.attributes.items())])
+    return _terms(text, analyser), pairs
 
 
 def _terms(text: str, analyser: Analyser) -> list[str]:

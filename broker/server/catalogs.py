@@ -10,6 +10,7 @@ from broker.api.catalogs import (
     Download,
     Import,
     ItemListing,
+    Move,
     Paging,
     PlacedItems,
     Questions,
@@ -59,6 +60,12 @@ async def list_catalog_items(call: Call, name: Name, query: ItemListing) -> Plac
 async def get_catalog_mapping(call: Call, name: Name, query: Paging) -> CategoryMapping:
     """How many items went from each source category to each category, least confident first."""
     return await call.broker.catalogs.mapping(name, query)
+
+
+@api.post("/v1/catalogs/{name}/mapping", admin=True, status=202)
+async def move_catalog_link(call: Call, name: Name, body: Move) -> Accepted:
+    """Give all the items of one link of the mapping another category, or confirm the one it has."""
+    return await call.broker.catalogs.move(name, body.source_category, body.category, body.to)
 
 
 @api.get("/v1/catalogs/{name}/questions", admin=True)

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from broker.api.catalogs import Download, Import
 from broker.arrays import unpack
+from broker.errors import NotFoundError
 from broker.integrate.catalog import Catalog, parse_columns
 from broker.integrate.integration import integrate
 from broker.integrate.items import Item
@@ -74,17 +75,37 @@ def download(sql_url: str, name: str, order: Download) -> tuple[bytes, Format]:
         links = (link for part in parts for link in msgspec.json.decode(part, type=list[Link]))
         columns, rows = mapping_table(links)
     else:
-        placed = {
-            item.placement.id: item.placement
-            for part in parts
-            for item in msgspec.json.decode(part, type=list[PlacedItem])
-        }
+        placed = {item.placement.id: item.placement for item in _placed_items(parts)}
         placed |= {id: Placement.confirmed(id, path) for id, path in answers.items()}
         source = Catalog(data, upload.format, parse_columns(upload.order.column))
         columns, rows = items_table(source, (placed[item.id] for item in source), format)
     file = io.BytesIO()
     write_table(file, format, columns, rows)
     return file.getvalue(), format
+
+
+def linked_items(sql_url: str, name: str, source_category: str, category: str) -> list[str]:
+    """The ids of a link's items, but for those that were answered otherwise since."""
+    with closing(Store(sql_url)) as store, store.reading() as sql:
+        summary_of(catalogs.get(sql, name))
+        parts = catalogs.get_parts(sql, name, "items")
+        answers = answered_paths(catalogs.get_answers(sql, name), _taxonomy(sql))
+    ids = [
+        item.placement.id
+        for item in _placed_items(parts)
+        if item.source_category == source_category
+        and answers.get(item.placement.id, item.placement.category) == category
+    ]
+    if not ids:
+        raise NotFoundError(
+            f"no item of '{source_category}' is in '{category}'. Read the mapping again."
+        )
+    return ids
+
+
+def _placed_items(parts: list[bytes]) -> Iterator[PlacedItem]:
+    for part in parts:
+        yield from msgspec.json.decode(part, type=list[PlacedItem])
 
 
 def _master(file: TaxonomyFile, answers: Mapping[str, str]) -> list[Item]:

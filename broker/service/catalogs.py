@@ -100,12 +100,19 @@ class Catalogs:
         """Keep these categories for these items, and place the others again in their light."""
         view = (await self._states.refresh()).view(ADMIN)
         categories = view.snapshot.taxonomy.categories
-        ids = {
-            item: None if category is None else categories[view.find_category(category)].id
-            for item, category in answers.items()
+        found = {
+            category: None if category is None else categories[view.find_category(category)].id
+            for category in set(answers.values())
         }
+        ids = {item: found[category] for item, category in answers.items()}
         await self._store.read(_check_items, name, answers)
         return await self._jobs.submit(_answer, name, ids)
+
+    async def move(self, name: str, source_category: str, category: str, to: str) -> Accepted:
+        """Answer for every item of one link of the mapping."""
+        task = f"{WORK}:linked_items"
+        items = await self._compute.run(task, self._sql_url, name, source_category, category)
+        return await self.answer(name, dict.fromkeys(items, to))
 
     async def download(self, name: str, order: Download) -> tuple[bytes, Format]:
         file: tuple[bytes, Format] = await self._compute.run(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from broker.errors import NotFoundError
 from broker.store.deployment import new_id
@@ -75,7 +75,9 @@ def get_answers(sql: Connection, name: str, items: Iterable[str] | None = None) 
 
 def put_answers(sql: Connection, name: str, given: Mapping[str, str | None]) -> None:
     """None withdraws an answer."""
-    sql.execute(delete(answers).where(answers.c.name == name, answers.c.item.in_(given)))
+    if given:
+        earlier = delete(answers).where(answers.c.name == name, answers.c.item == bindparam("id"))
+        sql.execute(earlier, [{"id": item} for item in given])
     rows = [{"name": name, "item": item, "category": id} for item, id in given.items() if id]
     if rows:
         sql.execute(insert(answers), rows)

@@ -90,11 +90,10 @@ def test_nine_in_ten_items_given_about_point_nine_are_right():
 
 
 def test_foreign_items_are_set_aside_and_their_category_is_proposed():
-    wines = items(30, "w", clarity=1, kinds=["wines"])
+    wines = [Item(f"w{n}", "", word, category="wines") for n, word in enumerate(WORDS["wines"])]
     result = integrate(items(800, "m", 0.7), items(200, "s", 0.7) + wines)
     aside = {placement.id for placement in result if placement.status == "set aside"}
-    assert len(aside) > 20
-    assert aside <= {item.id for item in wines}
+    assert aside == {item.id for item in wines}
     assert [proposal.source_category for proposal in result.summary().proposals] == ["wines"]
 
 
