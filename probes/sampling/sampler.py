@@ -133,7 +133,8 @@ class _Sampler:
     async def _fetch_one_again(self) -> None:
         """Ask for the longest text by its last rare words: a snippet then comes cut elsewhere."""
         survey = self.survey
-        terms = list(max(survey.terms.values(), key=len))
+        longest = max(survey.terms.values(), key=len)
+        terms = list(longest)
         late = filter(survey.is_askable, terms[len(terms) // 2 :])
         if rare := sorted(late, key=survey.holders.__getitem__)[:IDENTIFYING_WORDS]:
             await survey.page(tuple(survey.word[term] for term in rare), 1)
