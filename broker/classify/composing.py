@@ -12,7 +12,7 @@ SIZES = 30, 400
 
 
 def composed(labels: csr_array, count: int, seed: int = 0) -> Iterator[Ints]:
-    """Each database's rows of `labels`: from narrow to broad, small to large, with uneven shares."""
+    """Each database's rows of `labels`: narrow to broad, small to large, with uneven shares."""
     random, members = np.random.default_rng(seed), csr_array(labels.T)
     used, widths = np.flatnonzero(np.diff(members.indptr)), np.diff(labels.indptr)
 

@@ -1,6 +1,7 @@
 """Why a database has a category: its share, the words that speak for it, its clearest documents."""
 
 from collections.abc import Collection, Mapping
+from itertools import repeat
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -27,9 +28,12 @@ class Evidence:
     ) -> None:
         """`profiles` tells how much each term of `columns` speaks for each category."""
         self._taxonomy, self._profile, self._mixture = taxonomy, profile, mixture
-        rows = np.array([columns.get(term, -1) for term in profile.counts.terms], int)
+        rows = np.fromiter(map(columns.get, profile.counts.terms, repeat(-1)), int)
         self._known = np.flatnonzero(rows >= 0)
-        self._support = profiles[rows[self._known]][:, mixture.categories].toarray()
+        weights = profiles[rows[self._known]]
+        # A word that speaks for many categories explains none of them.
+        spread = weights.sum(axis=1)[:, None] + 1e-12
+        self._support = weights[:, mixture.categories].toarray() ** 2 / spread
         self._within = taxonomy.ancestry[mixture.categories].toarray()
 
     def of(self, categories: Collection[int], pinned: Collection[int] = ()) -> list[Assignment]:

@@ -42,11 +42,16 @@ def train_paper(
     own_priors = _leaf_priors(taxonomy, sizes, method.flat)
     branches, priors = list(own), own_priors.copy()
     levels = Counter(map(len, taxonomy.lineages))
+    above_clusters = {c.parent for at, c in enumerate(taxonomy.categories) if taxonomy.children[at]}
     for node in reversed(range(len(taxonomy))):
+        level = levels[len(taxonomy.lineages[node])]
         if children := taxonomy.children[node]:
             parts = [(groups[child], branches[child]) for child in children]
             branches[node] = _strongest(merged([*parts, (node, own[node])]), method.features)
-            priors[node] = cluster_prior(priors[children], levels[len(taxonomy.lineages[node])])
+            priors[node] = cluster_prior(priors[children], level)
+        elif taxonomy.categories[node].parent in above_clusters:
+            # The paper's tree is not ragged. A leaf among clusters counts as a cluster of one.
+            priors[node] = cluster_prior(np.ones(1), level)
 
     terms = counts.shape[1]
     if databases is None:

@@ -7,6 +7,7 @@ from broker.arrays import Floats
 
 #: A category that the database is this sure to hold needs no probe.
 SURE = 0.9
+NAME_AS_EXAMPLES = 3
 
 
 def telling_words(
@@ -20,9 +21,11 @@ def telling_words(
     for category, size in enumerate(sizes):
         row = slice(*shared.indptr[category : category + 2])
         terms, both = shared.indices[row], shared.data[row]
-        # The name counts as one more example, which decides among the words of a small category.
+        # With few examples, a rare word fits by chance, so there the name decides.
         named = np.isin(terms, names.indices[slice(*names.indptr[category : category + 2])])
-        dice = sendable[terms] * (both + named - 0.5) / (holders[terms] + size + 4)
+        dice = (
+            sendable[terms] * (both + NAME_AS_EXAMPLES * named - 0.5) / (holders[terms] + size + 4)
+        )
         found.append(words[terms[dice.argmax()]] if dice.any() else "")
     return found
 

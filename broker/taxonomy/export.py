@@ -10,7 +10,17 @@ from broker.tables import Format, write_table
 from broker.taxonomy.read import TaxonomyFile
 from broker.taxonomy.read_rows import KEYWORD_MARKS, LIST_MARKS
 
-COLUMNS = ("id", "path", "keywords", "definition", "links", "categories", "title", "text")
+COLUMNS = (
+    "id",
+    "path",
+    "keywords",
+    "definition",
+    "links",
+    "drawn_from",
+    "categories",
+    "title",
+    "text",
+)
 
 
 def export_taxonomy(file: TaxonomyFile, media_type: str) -> bytes:
@@ -37,6 +47,7 @@ def _rows(file: TaxonomyFile, format: Format) -> Iterator[dict[str, Any]]:
             "keywords": listed(category.keywords, KEYWORD_MARKS),
             "definition": category.definition,
             "links": listed(linked[position], LIST_MARKS),
+            "drawn_from": listed(category.drawn_from, LIST_MARKS),
         }
     for example in file.examples:
         paths = [taxonomy.paths[position] for position in example.categories]

@@ -40,6 +40,13 @@ class TaxonomyFile(Struct, frozen=True):
     taxonomy: Taxonomy
     examples: list[Example]
 
+    @property
+    def labels(self) -> csr_array:
+        given = np.array([c for example in self.examples for c in example.categories], np.int32)
+        starts = np.cumsum([0, *(len(e.categories) for e in self.examples)], dtype=np.int32)
+        shape = len(self.examples), len(self.taxonomy)
+        return csr_array((np.ones(len(given), np.float32), given, starts), shape)
+
     def counted(self, analyser: Analyser) -> Examples:
         seen: Counter[str] = Counter()
 
@@ -51,11 +58,7 @@ class TaxonomyFile(Struct, frozen=True):
         counts = TermCounts.tally(terms(example.title, example.text) for example in self.examples)
         names = TermCounts.tally(terms(c.label, *c.keywords) for c in self.taxonomy.categories)
         commonest = {analyser.term(word): word for word, _ in reversed(seen.most_common())}
-        given = np.array([c for example in self.examples for c in example.categories], np.int32)
-        starts = np.cumsum([0, *(len(e.categories) for e in self.examples)], dtype=np.int32)
-        shape = len(self.examples), len(self.taxonomy)
-        labels = csr_array((np.ones(len(given), np.float32), given, starts), shape)
-        return Examples(counts, labels, names, commonest)
+        return Examples(counts, self.labels, names, commonest)
 
 
 @contextmanager
@@ -78,7 +81,7 @@ class Draft:
 
     def category(self, steps: Sequence[str], parent: int = ROOT) -> int:
         """The position of a path below `parent`, which is added if it is new."""
-        labels = [label for step in steps for label in _STEP.split(step, DEEPEST_PATH)]
+        labels = [label for step in steps for label in _STEP.split(step, DEEPEST_PATH + 1)]
         for label in map(_cleaned, labels or [""]):
             if (parent, label.casefold()) not in self._positions:
                 self._add(label, parent)
@@ -98,6 +101,11 @@ class Draft:
             id=known.id or id,
             definition=known.definition or definition,
         )
+
+    def restrict(self, position: int, databases: Sequence[str]) -> None:
+        """An exported label stays as restricted as the databases that it was drawn from."""
+        known = self._categories[position]
+        self._categories[position] = replace(known, drawn_from=tuple(databases))
 
     def link(self, position: int, sibling: str, row: int) -> None:
         self._links.append((row, position, sibling))

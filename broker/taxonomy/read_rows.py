@@ -30,6 +30,7 @@ COLUMNS = {
     "keywords": ("keywords",),
     "definition": ("definition",),
     "links": ("links",),
+    "drawn_from": ("drawn_from",),
     "retired": ("retired",),
 }
 LIST_MARKS = re.compile(r"[|;\n]")
@@ -68,6 +69,8 @@ def _read_row(row: Row, draft: Draft) -> None:
             keywords = _listed(row.cells.get("keywords"), KEYWORD_MARKS)
             definition = text("definition") or text("text")
             draft.describe(position, text("id"), list(map(text_of, keywords)), definition)
+            if sources := _listed(row.cells.get("drawn_from"), LIST_MARKS):
+                draft.restrict(position, list(map(text_of, sources)))
             for sibling in _listed(row.cells.get("links"), LIST_MARKS):
                 draft.link(position, text_of(sibling), row.number)
             return
