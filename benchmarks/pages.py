@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import aiohttp
+import psutil
 
 from benchmarks.learning import sample
 from broker.demo.engines import Engine, serving
@@ -26,10 +27,11 @@ TARGET_MS = 100
 
 
 async def fill(api, engines):
-    registrations = (engines.registration(name) for name in engines.engines)
+    sampling = {"documents": DOCUMENTS, "requests": 10, "first_words": ["w1"]}
+    registrations = (engines.registration(name, sampling=sampling) for name in engines.engines)
     accepted = [await api.call("POST", "/v1/databases", json=each) for each in registrations]
     for each in accepted:
-        assert (await api.ended(each))["status"] == "done"
+        assert (job := await api.ended(each))["status"] == "done", job
     items = [
         {"id": f"{name}-{item.id}", "text": item.text, "category": name}
         for name, engine in engines.engines.items()
@@ -54,13 +56,13 @@ async def milliseconds(api, path, queries):
     return times[0], median(times), max(times)
 
 
-async def measure(api, documents):
+async def measure(api, server, documents):
     rng = random.Random(0)
     queries = ("+".join(rng.sample(rng.choice(documents).text.split()[:20], 3)) for _ in count())
     topics = (await api.get("/v1/taxonomy"))["categories"]
     largest = max(topics, key=lambda topic: topic["databases"])["id"]
     print(f"{len(topics)} categories. Times in ms; a search's include its databases' own.\n")
-    print(f"{'page':32}{'first':>8}{'median':>8}{'slowest':>8}{'/ API':>8}")
+    print(f"{'page':32}{'first':>8}{'median':>8}{'slowest':>8}{'CPU':>8}{'/ API':>8}")
     medians = []
     for page, call in {
         "/": "/v1/taxonomy",
@@ -77,9 +79,12 @@ async def measure(api, documents):
         "/catalogs/shop?tab=mapping": "/v1/catalogs/shop/mapping?limit=50",
         "/sign-in": "/healthz",
     }.items():
+        used = sum(server.cpu_times()[:2])
         first, middle, slowest = await milliseconds(api, page, queries)
+        cpu = (sum(server.cpu_times()[:2]) - used) * 1000 / REPEATS
         _, bare, _ = await milliseconds(api, call, queries)
-        print(f"{page[:31]:32}{first:8.1f}{middle:8.1f}{slowest:8.1f}{middle / bare:8.1f}")
+        figures = (first, middle, slowest, cpu, middle / bare)
+        print(f"{page[:31]:32}", *(f"{figure:8.1f}" for figure in figures), sep="")
         medians.append(middle)
     return max(medians)
 
@@ -91,7 +96,7 @@ async def main(databases):
         async with serving(engines) as served, aiohttp.ClientSession() as http:
             api = Api(http, broker.url)
             await fill(api, served)
-            return await measure(api, documents)
+            return await measure(api, psutil.Process(broker.process.pid), documents)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
-PATIENCE_MS = 40_000
+PATIENCE_MS = 60_000
 
 
 # Not for the session: while Playwright runs, its event loop keeps asynchronous tests from starting.

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 MARKUP = """<img src=x onerror=alert(1)>"'</template><script>alert(2)</script>&amp;"""
 #: A label cannot hold ">", which separates levels.
 MARKED_LABEL = """<img src=x onerror=alert(1) "'&amp; food"""
+PHONE = {"width": 320, "height": 640}
 PATHS = {
     "astronomy": "science > sky",
     "cooking": f"life > {MARKED_LABEL}",
@@ -68,6 +69,11 @@ def sign_in(tab):
     tab.get_by_label("Admin token or key").fill(TOKEN)
     tab.keyboard.press("Enter")
     expect(button(tab, "Sign out")).to_be_visible()
+
+
+def width(tab):
+    tab.wait_for_load_state()
+    return tab.evaluate("document.documentElement.scrollWidth")
 
 
 def sources(tab):
@@ -242,7 +248,17 @@ def test_a_catalog_is_uploaded_questioned_corrected_and_downloaded(site, visit, 
     assert placed == {id: PATHS[id.partition("-")[0]] for id in placed} and len(placed) == 29
 
     link(tab, "Mapping").click()
-    expect(items.filter(has_text=f"odd {MARKED_LABEL}")).to_contain_text("sport › boats")
+    odd = items.filter(has_text=f"odd {MARKED_LABEL}")
+    expect(odd).to_contain_text("sport › boats")
+    odd.get_by_text("Correct").click()
+    odd.get_by_label("The right category").fill(PATHS["law"])
+    button(tab, "Move 1 item").click()
+    expect(odd).to_contain_text("life › courts")
+
+    tab.set_viewport_size(PHONE)
+    for view in ("Questions", "Items", "Mapping"):
+        tab.get_by_role("navigation").get_by_text(view).click()
+        assert width(tab) <= PHONE["width"], view
 
 
 def test_a_form_on_another_port_cannot_use_the_session(site, browser):
@@ -273,13 +289,13 @@ def test_the_keyboard_alone_searches_and_opens_the_reasons(site, visit):
 
 
 def test_no_page_is_wider_than_a_phone(site, visit):
-    tab = visit(site.url, viewport={"width": 320, "height": 640})
+    tab = visit(site.url, viewport=PHONE)
     tab.goto("/sign-in")
     sign_in(tab)
     paths = ["/", "/?q=trap+garlic", "/topics", "/topics?category=life", "/databases"]
     for path in [*paths, "/databases/cooking", "/add", "/catalogs", "/nowhere"]:
         tab.goto(path)
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 320, path
+        assert width(tab) <= PHONE["width"], path
 
 
 def test_the_colours_follow_the_systems_scheme(site, visit):

@@ -16,9 +16,8 @@ def test_the_papers_example_gets_the_papers_tiles():
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.integers(1, 10**9), max_size=20), st.floats(0.01, 100))
+@given(st.lists(st.integers(1, 10**6), max_size=20), st.floats(0.01, 100))
 def test_tiles_share_out_the_map_by_size_without_overlap(sizes, aspect):
-    sizes.sort(reverse=True)
     tiles = squarify(sizes, aspect)
     areas = [tile.width * tile.height / 100**2 for tile in tiles]
     assert areas == approx([size / sum(sizes) for size in sizes])

@@ -30,6 +30,12 @@ class Reviewing(Struct, frozen=True):
     page: PageNumber = 1
 
 
+class Moving(Struct, frozen=True):
+    category: str
+    to: str
+    source_category: str = ""
+
+
 @pages.get("/catalogs", admin=True)
 async def list_catalogs(call: Call) -> web.Response:
     return await _listing(call)
@@ -84,6 +90,12 @@ async def answer(call: Call, name: Name, query: Reviewing, form: dict[str, str])
     }
     await call.broker.catalogs.answer(name, answers)
     return redirect(f"/catalogs/{name}", tab=query.tab, status=query.status, page=query.page)
+
+
+@pages.post("/catalogs/{name}/mapping", admin=True)
+async def move(call: Call, name: Name, query: Reviewing, form: Moving) -> web.Response:
+    await call.broker.catalogs.move(name, form.source_category, form.category, form.to)
+    return redirect(f"/catalogs/{name}", tab="mapping", page=query.page)
 
 
 @pages.get("/catalogs/{name}/download", admin=True)

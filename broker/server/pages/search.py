@@ -65,6 +65,8 @@ async def search(call: Call, query: Asking) -> web.StreamResponse:
         opening, _, closing = frame.partition(RESULTS)
         response = web.StreamResponse(headers=HEADERS | {"X-Accel-Buffering": "no"})
         await response.prepare(call.request)
+        if call.request.method == "HEAD":  # aiohttp would send a streamed body all the same
+            return response
         await response.write(opening)
         while True:
             await response.write(

@@ -95,6 +95,11 @@ def _typical_terms(view: View, detail: TopicDetail) -> list[str]:
     return list(dict.fromkeys([*detail.category.keywords, *sampled]))[:MOST_TERMS]
 
 
-def _tiles(outline: Outline, parent: str | None, aspect: float) -> Iterator[tuple[Topic, Tile]]:
-    held = [topic for topic in outline.below(parent)[:MOST_TILES] if topic.documents]
-    return zip(held, squarify([topic.documents for topic in held], aspect), strict=True)
+def _tiles(
+    outline: Outline, parent: str | None, aspect: float, most: int = MOST_TILES
+) -> Iterator[tuple[Topic, Tile]]:
+    """The largest children get a tile. The others' area is left blank, so that areas stay true."""
+    held = [topic for topic in outline.below(parent) if topic.documents]
+    sizes = [topic.documents for topic in held]
+    rest = [sum(sizes[most:])] if sizes[most:] else []
+    return zip(held[:most], squarify(sizes[:most] + rest, aspect), strict=False)

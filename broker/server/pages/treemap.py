@@ -14,7 +14,7 @@ class Tile(NamedTuple):
 
 
 def squarify(sizes: Sequence[float], aspect: float) -> list[Tile]:
-    """A tile for each positive size, given largest first, on a map `aspect` times as wide as tall.
+    """A tile for each positive size, best given largest first, on a map of width / height `aspect`.
 
     Tiles are laid in rows along the shorter side of the free space, and a row grows for as long
     as that makes its most elongated tile squarer.
@@ -40,4 +40,4 @@ def squarify(sizes: Sequence[float], aspect: float) -> list[Tile]:
 
 def _worst(row: Sequence[float], side: float) -> float:
     depth_squared = (sum(row) / side) ** 2
-    return max(row[0] / depth_squared, depth_squared / row[-1])
+    return max(max(row) / depth_squared, depth_squared / min(row))

@@ -1,0 +1,83 @@
+"""The admin's forms that lie off the four journeys, as a browser without scripts sends them."""
+
+import httpx2
+import pytest
+from aiohttp import web
+from lxml import html
+
+from tests.support.brokers import TOKEN, subject_engines
+from tests.support.hosted import hosted_broker, hosted_engines
+from tests.support.servers import wait_until
+
+
+@web.middleware
+async def meilisearch(request, handler):
+    """As much of one as lists its indexes."""
+    replies = {
+        "/": {"status": "Meilisearch is running"},
+        "/health": {"status": "available"},
+        "/indexes": {"results": [{"uid": "books"}, {"uid": "films"}], "total": 2},
+    }
+    reply = replies.get(request.path)
+    return web.json_response(reply) if reply else await handler(request)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with (
+        hosted_engines(subject_engines(), [meilisearch]) as served,
+        hosted_broker(tmp_path_factory.mktemp("data"), served) as hosted,
+    ):
+        hosted.register("astronomy", "cooking")
+        yield hosted
+
+
+@pytest.fixture
+def admin(site):
+    headers = {"Origin": site.url, "Authorization": f"Bearer {TOKEN}"}
+    with httpx2.Client(base_url=site.url, headers=headers, follow_redirects=True) as client:
+        client.timeout = 60
+        yield client
+
+
+def settled(client, reply):
+    """The page, once it no longer asks the browser to reload it."""
+    wait_until(lambda: 'http-equiv="refresh"' not in client.get(reply.url).text)
+    return html.fromstring(client.get(reply.url).text)
+
+
+def test_a_learned_topic_is_renamed(site, admin):
+    topic = site.admin.taxonomy().categories[0]
+    reply = admin.post("/topics/rename", data={"category": topic.id, "label": "<b Sky"})
+    assert settled(admin, reply).xpath("//h1/text()") == ["<b Sky"]
+
+
+def test_a_long_taxonomy_is_uploaded_paged_and_dropped(site, admin):
+    labels = ["comet telescope", "garlic oven", *(f"subject{n}" for n in range(58))]
+    reply = admin.post("/topics", files={"file": ("Outline.TXT", "\n".join(labels).encode())})
+    first = settled(admin, reply)
+    second = html.fromstring(admin.get(first.xpath("//a[@rel='next']/@href")[0]).text)
+    listed = "//ul[@class='directory']//h2/a/text()"
+    assert sorted(first.xpath(listed) + second.xpath(listed)) == sorted(labels)
+
+    assert "learned from 2 databases" in settled(admin, admin.post("/topics/learn")).text_content()
+
+
+def test_a_failed_database_shows_its_cause_and_can_be_filtered_for(site, admin):
+    url = f"{site.engines.origin}/gone/search?q={{query}}"
+    site.admin.add(site.engines.registration("law", url=url))
+    page = settled(admin, admin.get("/databases/law"))
+    assert "404" in page.xpath("string(//*[@role='alert'])")
+
+    for query, names in {"status=failed": ["law"], "name=COOK": ["cooking"], "name=x": []}.items():
+        listing = html.fromstring(admin.get(f"/databases?{query}").text)
+        assert listing.xpath("//a[@class='name']/text()") == names
+
+
+def test_a_server_with_several_indexes_offers_each(site, admin):
+    page = html.fromstring(admin.post("/add", data={"url": site.engines.origin}).text)
+    offered = page.xpath("//button[@name='index']/@value")
+    assert [url.rpartition("/")[2] for url in offered] == ["books", "films"]
+
+    chosen = admin.post("/add", data={"url": site.engines.origin, "index": offered[1]})
+    assert html.fromstring(chosen.text).xpath("//input[@name='url']/@value") == [offered[1]]
