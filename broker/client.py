@@ -17,6 +17,7 @@ from broker.api.catalogs import (
     Download,
     Import,
     ItemListing,
+    Move,
     Paging,
     PlacedItems,
     Questions,
@@ -113,8 +114,11 @@ class Client:
     def add(self, registration: Registration | Mapping[str, Any]) -> Job:
         return self._job("POST", "/v1/databases", body=registration)
 
-    def discover(self, url: str, settings: Mapping[str, Any] | None = None) -> Found:
-        return self.call("POST", "/v1/discover", Found, body=Lead(url, dict(settings or {})))
+    def discover(
+        self, url: str, settings: Mapping[str, Any] | None = None, list_single: bool = False
+    ) -> Found:
+        lead = Lead(url, dict(settings or {}), list_single)
+        return self.call("POST", "/v1/discover", Found, body=lead)
 
     def check(self, registration: Registration, word: str | None = None) -> Trial:
         return self.call("POST", "/v1/check", Trial, body=Check(registration, word))
@@ -188,6 +192,9 @@ class Client:
 
     def catalog_mapping(self, name: str, paging: Paging | None = None) -> CategoryMapping:
         return self.call("GET", f"{_catalog(name)}/mapping", CategoryMapping, query=paging)
+
+    def move_in_catalog(self, name: str, move: Move) -> Job:
+        return self._job("POST", f"{_catalog(name)}/mapping", body=move)
 
     def catalog_questions(self, name: str) -> Questions:
         return self.call("GET", f"{_catalog(name)}/questions", Questions)

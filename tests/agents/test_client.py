@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from broker.api.catalogs import Download, Import, ItemListing
+from broker.api.catalogs import Download, Import, ItemListing, Move
 from broker.api.search import SearchRequest
 from broker.client import Client
 from broker.errors import (
@@ -32,7 +32,7 @@ def test_a_stream_shows_hits_while_a_database_is_still_busy(broker):
 
 
 def test_a_catalog_is_uploaded_corrected_and_downloaded(broker):
-    client, file = broker.admin, b"id,label\n1,comet orbit telescope\n2,garlic butter sauce\n"
+    client, file = broker.admin, b"id,label,category\n1,comet orbit,sky\n2,garlic sauce,food\n"
     client.wait(client.import_catalog("shop", file, "text/csv", Import(column=("title=label",))))
     assert client.catalogs() == [client.catalog("shop")]
     placed = {i.placement.id: i.placement.category for i in client.catalog_items("shop").items}
@@ -41,9 +41,10 @@ def test_a_catalog_is_uploaded_corrected_and_downloaded(broker):
     assert {link.category for link in client.catalog_mapping("shop").links} <= set(placed.values())
 
     client.wait(client.answer_catalog("shop", {"1": placed["2"]}))
+    client.wait(client.move_in_catalog("shop", Move("food", placed["2"], placed["1"])))
     assert "1" not in [item.placement.id for item in client.catalog_questions("shop").questions]
     rows = client.download_catalog("shop", Download("jsonl")).splitlines()
-    assert [json.loads(row)["category"] for row in rows] == [placed["2"]] * 2
+    assert [json.loads(row)["category"] for row in rows] == [placed["2"], placed["1"]]
     client.remove_catalog("shop")
     assert client.catalogs() == []
 

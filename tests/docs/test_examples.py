@@ -4,12 +4,16 @@ The broker stands in for 127.0.0.1:8750 and holds `astronomy`, `cooking` and `la
 and `sailing`, stand in for 127.0.0.1:9000/NAME/search?q=&n=&start=.
 """
 
+import ast
+import json
 import os
 import shutil
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 from yarl import URL
 
 from tests.docs.examples import PAGES, examples_in, fits
@@ -51,6 +55,14 @@ def test_examples_run_as_written(page, engines, stocked_data, tmp_path):
         }
         for example in examples_in(page.read_text()):
             example.run(folder, environment, addresses)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_that_cannot_run_are_at_least_well_formed(page):
+    readers = {"json": json.loads, "toml": tomllib.loads, "python": ast.parse}
+    for block in MarkdownIt().parse(page.read_text()):
+        if block.type == "fence" and block.info in readers:
+            readers[block.info](block.content)
 
 
 @pytest.mark.parametrize(
