@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from itertools import pairwise
+from itertools import count, pairwise
 from urllib.parse import parse_qsl, unquote
 from zlib import crc32
 
@@ -16,12 +16,18 @@ LEAST_OVERLAP = 0.8
 #: Texts are compared only under one title, or if this many first or last characters agree.
 EDGE = 40
 
+#: Most URLs need only lose their scheme.
+_PLAIN_URL = re.compile(
+    r"https?://(?!www\.|dx\.|doi\.)([a-z0-9.-]+/[^?#%]*)(?<!/)(?<!/index\.html)"
+)
 _TRACKING = re.compile(r"utm_\w+|fbclid|gclid|msclkid|mc_[ce]id")
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 
 
 def canonical_url(url: str) -> str:
     """A URL less what does not change the page: scheme, www, fragment, tracking, and so on."""
+    if plain := _PLAIN_URL.fullmatch(url):
+        return plain[1]
     address, _, query = url.partition("#")[0].partition("?")
     host, _, path = address.partition("//")[2].partition("/")
     host = host.lower().removeprefix("www.").removesuffix(":80").removesuffix(":443")
@@ -57,32 +63,36 @@ class Duplicates:
         owners = [n for n, d in enumerate(documents) if d.url]
         owners += [n for n, d in enumerate(documents) if d.doi]
         self._suspect(addresses, owners)
-        self._suspect([d.id for d in documents])
+        if len({answer.database for answer in pool.answers}) < len(pool.answers):
+            self._suspect([d.id for d in documents])
         self._suspect([d.title.lower() for d in documents])
         self._suspect([d.text[:EDGE] for d in documents])
         self._suspect([d.text[-EDGE:] for d in documents])
 
     def copies(self, hit: int) -> list[int]:
         """A hit and its copies, and theirs. All of them get the same list."""
+        if hit not in self._suspects:
+            return [hit]
         if hit not in self._groups:
             group = self._groups[hit] = [hit]
             for member in group:
-                for other in sorted(set().union(*self._suspects.get(member, ()))):
+                for other in sorted(set().union(*self._suspects[member])):
                     if other not in self._groups and self._same(member, other):
                         self._groups[other] = group
                         group.append(other)
         return self._groups[hit]
 
     def _suspect(self, clues: list[str], owners: list[int] | None = None) -> None:
-        if len(set(clues)) == len(clues):
+        last = dict(zip(clues, count()))
+        if len(last) == len(clues):
             return
-        sharing = defaultdict(list)
-        for owner, clue in zip(owners or range(len(clues)), clues, strict=True):
-            sharing[clue].append(owner)
-        for clue, hits in sharing.items():
-            if clue and len(hits) > 1:
-                for hit in hits:
-                    self._suspects[hit].append(hits)
+        sharing: dict[str, list[int]] = {}
+        for place in [n for n, clue in enumerate(clues) if last[clue] != n and clue]:
+            sharing.setdefault(clues[place], [last[clues[place]]]).append(place)
+        for places in sharing.values():
+            hits = [owners[place] for place in places] if owners else places
+            for hit in hits:
+                self._suspects[hit].append(hits)
 
     def _same(self, one: int, other: int) -> bool:
         first, second = self._pool.candidates[one], self._pool.candidates[other]

@@ -4,7 +4,7 @@ Every number belongs to one database. What is pooled (idf, icf) is summed over t
 the caller may see, so a restricted database leaves no trace in anyone else's scores.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from broker.arrays import Floats, Ints
 from broker.classify.records import Classification
 from broker.counts import TermCounts
 from broker.profile import Profile
+from broker.search.vectors import totals
 from broker.taxonomy.tree import Taxonomy
 
 K1 = 1.2
@@ -38,7 +39,7 @@ class Index(Struct, frozen=True):
     #: Term `t` has the entries `term_starts[t]:term_starts[t + 1]`, one for each holder.
     term_starts: Ints
     holders: Ints
-    #: The part of the holder's documents that hold the term.
+    #: The part of the holder's documents that hold the term: by its hit count, else by its sample.
     shares: Floats
 
     #: Entry `e` has the postings `entry_starts[e]:entry_starts[e + 1]`, one for each document.
@@ -63,7 +64,7 @@ def build_index(
     relative_lengths = (document_lengths / lengths.clip(1)[owners]).astype(np.float32)
 
     postings = counts.matrix.tocsc()
-    terms = counts.terms
+    terms, columns = counts.terms, counts.columns
     del counts
     documents = postings.indices
     opens_entry = np.diff(owners[documents], prepend=-1) != 0
@@ -72,6 +73,9 @@ def build_index(
     term_starts = np.searchsorted(entry_starts, postings.indptr)
     holders = owners[documents[entry_starts[:-1]]]
     shares = (np.diff(entry_starts) / sampled[holders]).astype(np.float32)
+    counted, hits = _hit_counts(profiles, columns, term_starts, holders)
+    seen = entry_starts[counted + 1] - entry_starts[counted]
+    shares[counted] = np.minimum(1, np.maximum(hits, seen) / sizes[holders[counted]])
     rows = np.arange(len(owners)) - (sampled.cumsum() - sampled)[owners]
     impacts = saturation(postings.data, relative_lengths[documents]) * IMPACT_STEPS
     placements = [classification.placements for classification in classifications]
@@ -82,7 +86,7 @@ def build_index(
         sizes=sizes,
         sampled=sampled,
         lengths=lengths,
-        norms=np.sqrt(totals(holders, shares, len(profiles))),
+        norms=np.sqrt(totals(holders, shares, len(profiles))).clip(1e-9),
         snippets=[profile.snippets for profile in profiles],
         term_starts=term_starts,
         holders=_narrowed(holders),
@@ -99,16 +103,21 @@ def saturation(counts: Floats, relative_lengths: Floats) -> Floats:
     return counts / (counts + K1 * (1 - B + B * relative_lengths))
 
 
-def totals(groups: Ints, values: Floats, length: int = 0) -> Floats:
-    """The sum of the values in each group."""
-    return np.bincount(groups, values, length).astype(float, copy=False)
-
-
-def spans(starts: Ints, lengths: Ints) -> Ints:
-    """`range(start, start + length)` for each pair, joined."""
-    ends = lengths.cumsum()
-    offsets: Ints = (starts - ends + lengths).repeat(lengths)
-    return offsets + np.arange(len(offsets))
+def _hit_counts(
+    profiles: Sequence[Profile], columns: Mapping[str, int], term_starts: Ints, holders: Ints
+) -> tuple[Ints, Ints]:
+    """The entries for which the database itself has counted the documents, and its counts."""
+    known = [
+        (columns[term] * len(profiles) + holder, hits)
+        for holder, profile in enumerate(profiles)
+        for term, hits in profile.frequencies.items()
+        if term in columns
+    ]
+    wanted, hits = np.array(known, np.int64).reshape(-1, 2).T
+    keys = (np.arange(len(columns)) * len(profiles)).repeat(np.diff(term_starts)) + holders
+    entries = keys.searchsorted(wanted)
+    found = keys.take(entries, mode="clip") == wanted
+    return entries[found], hits[found]
 
 
 def _narrowed(numbers: Ints) -> Ints:

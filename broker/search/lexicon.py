@@ -51,9 +51,13 @@ class Lexicon:
         return column
 
     def read(self, texts: Sequence[str]) -> Reading:
-        parts = list(map(spaced, texts))
-        joined = b" ".join([b"", *parts, b" " * _HASHED_BYTES])
-        offsets = np.array([1, *[len(part) + 1 for part in parts]]).cumsum()
+        if all(map(str.isascii, texts)):  # These keep their lengths, so one call does for all.
+            body, lengths = spaced(" ".join(texts)), map(len, texts)
+        else:
+            parts = list(map(spaced, texts))
+            body, lengths = b" ".join(parts), map(len, parts)
+        joined = b" " + body + b" " * _HASHED_BYTES
+        offsets = (np.array([0, *lengths]) + 1).cumsum()
         in_word = np.frombuffer(joined, np.uint8) != ord(" ")
         edges = (in_word[1:] != in_word[:-1]).nonzero()[0]
         starts, ends = edges[::2] + 1, edges[1::2] + 1
@@ -65,7 +69,8 @@ class Lexicon:
         eights = np.ndarray(len(joined) - 7, "<u8", joined, strides=1)
         hashes = (eights[starts] & _FIRST_BYTES.take(lengths, mode="clip")) * _MIXERS[0]
         hashes ^= hashes >> 32
-        hashes += eights[starts + 8] & _FIRST_BYTES.take(lengths - 8, mode="clip")
+        long = (lengths > 8).nonzero()[0]
+        hashes[long] += eights[starts[long] + 8] & _FIRST_BYTES.take(lengths[long] - 8, mode="clip")
         hashes *= _MIXERS[1]
         slots, checks = (hashes >> 64 - _SLOT_BITS).view(np.int64), hashes << _NUMBER_BITS
         found = self._table.take(slots) ^ checks
@@ -75,4 +80,5 @@ class Lexicon:
             words = [joined[start : start + length].decode() for start, length in spans]
             found[unknown] = [self.number(self._term(word)) + 1 for word in words]
             self._table[slots[unknown]] = checks[unknown] | found[unknown]
-        return found.view(np.int64) - 1
+        numbers: Ints = found.view(np.int64) - 1
+        return numbers

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from broker.arrays import Floats, Ints
 from broker.search.answers import Answer, Candidate
-from broker.search.index import spans
 from broker.search.lexicon import STOP_WORD
 from broker.search.question import Question
 from broker.search.routing import Router
+from broker.search.vectors import spans
 from broker.text import locate
 
 #: What lies beyond this many characters of a hit is not read.

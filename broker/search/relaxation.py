@@ -14,6 +14,7 @@ import numpy as np
 from broker.arrays import Floats
 from broker.search.question import Question
 from broker.search.routing import Ranking, Router
+from broker.search.vectors import highest
 
 Words = tuple[str, ...]
 
@@ -62,15 +63,13 @@ def relax(
     if question.phrases and whole:
         queries.append(())
     if len(spellings) > 2 and len(queries) < most:
-        terms = np.array(sorted(spellings))
+        known = np.array(sorted(spellings))
         shares, size = router.shares(question, database)
         odds = shares / (1 - shares) * np.exp(TILT * np.minimum(ranking.weights, 10))
         chances = (1 - SUPPORT) * odds / (1 + odds) + SUPPORT * np.array(ranking.support)
-        terms = np.sort(terms[(-chances[terms]).argsort()[:PART_WORDS]])
-        parts = _best_parts(
-            chances[terms], shares[terms], size / page, most - len(queries), is_short
-        )
-        queries += [tuple(spellings[term] for term in terms[part > 0]) for part in parts]
+        used = np.sort(known[highest(chances[known], PART_WORDS)])
+        parts = _best_parts(chances[used], shares[used], size / page, most - len(queries), is_short)
+        queries += [tuple(spellings[term] for term in used[part > 0]) for part in parts]
     return queries[:most] or [whole]
 
 

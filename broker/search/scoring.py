@@ -1,11 +1,15 @@
 """One score for hits from any database. Their own scores are not comparable, and are not used."""
 
+from itertools import chain
+from math import log
+
 import numpy as np
 
 from broker.arrays import Floats
 from broker.search.index import saturation
 from broker.search.plan import Plan
 from broker.search.pool import Pool
+from broker.search.vectors import relative
 
 # The best BM25 score among the hits is 1, and the weights below are on that scale.
 
@@ -28,20 +32,20 @@ def score(pool: Pool, plan: Plan) -> dict[str, Floats]:
     """The parts of each hit's score, by the names that explanations give them."""
     weights = np.array(plan.ranking.weights)
     counts = pool.counts + (TITLE_COUNT - 1) * pool.in_title
-    bm25 = saturation(counts, pool.lengths[:, None] / plan.scope.mean_length) @ weights
-    bm25 /= bm25.max(initial=0) or 1
+    bm25 = relative(saturation(counts, pool.lengths[:, None] / plan.scope.mean_length) @ weights)
 
-    shares = weights / (weights.sum() or 1)
+    shares = weights / (sum(plan.ranking.weights) or 1)
     coverage = ((pool.counts > 0) @ shares) ** 2
-    routing = pool.by_hit([plan.scores.get(answer.database, 0) for answer in pool.answers])
-    # A hit that holds the whole query needs no one to speak for it.
-    doubt = 1 - coverage
+    routing = [log(plan.scores.get(answer.database, 0) + 0.1) for answer in pool.answers]
+    ranks = np.fromiter(chain.from_iterable(map(range, pool.sizes)), float, len(bm25))
+    own_order = _own_order(pool, plan, bm25)
     parts = {
         "bm25": bm25,
         "coverage": COVERAGE_WEIGHT * coverage**2,
         "title": TITLE_WEIGHT * ((pool.in_title > 0) @ shares) ** 2,
-        "database": DATABASE_WEIGHT * np.log(routing + 0.1) * doubt,
-        "own_order": _own_order(pool, plan, bm25) * (1 - coverage**2) + _tie_breaks(pool),
+        # A hit that holds the whole query needs no one to speak for it.
+        "database": DATABASE_WEIGHT * pool.by_hit(routing) * (1 - coverage),
+        "own_order": own_order * (1 - coverage**2) + RANK_WEIGHT / (1 + ranks),
     }
     if literals := plan.question.literals:
         texts = [hit.document.full_text.lower() for hit in pool.candidates]
@@ -62,8 +66,3 @@ def _own_order(pool: Pool, plan: Plan, bm25: Floats) -> Floats:
     is_cut = [len(hit.document.text) >= SHORTEST_EXCERPT for hit in pool.candidates]
     due = bm25[np.lexsort((-bm25, pool.by_hit(range(len(informed)))))]
     return (TRUST_IN_ORDER * (due - bm25) + UNSEEN_REST * due) * pool.by_hit(informed) * is_cut
-
-
-def _tie_breaks(pool: Pool) -> Floats:
-    ranks = np.arange(len(pool.candidates)) - pool.by_hit(np.cumsum([0, *pool.sizes])[:-1])
-    return RANK_WEIGHT / (1 + ranks)

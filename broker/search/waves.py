@@ -9,9 +9,9 @@ from broker.arrays import Bools
 from broker.search.routing import LONGEST_RANKING, Ranking
 
 #: A database is asked if its score is at least this part of the best one's.
-LEAST_SCORE = 0.2
-FEWEST = 4
-MOST = 11
+LEAST_SCORE = 0.25
+FEWEST = 3
+MOST = 10
 #: The size of the second wave.
 SECOND_WAVE = 12
 #: A query of up to this many terms may name one document, which would hold them all.

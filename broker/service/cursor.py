@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+from hashlib import blake2b
 
 import msgspec
 from msgspec import Struct
@@ -58,4 +59,4 @@ def read_cursor(request: SearchRequest, secret: bytes) -> Cursor | None:
 
 def _signature(body: bytes, request: SearchRequest, secret: bytes) -> bytes:
     signed = b"cursor 1\0%b\0%b" % (request.q.encode(errors="replace"), body)
-    return hmac.digest(secret, signed, "sha256")[:SIGNATURE_BYTES]
+    return blake2b(signed, key=secret[: blake2b.MAX_KEY_SIZE], digest_size=SIGNATURE_BYTES).digest()

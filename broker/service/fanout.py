@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from zlib import crc32
 
 from msgspec.structs import replace
 
 from broker.api.search import Outcome
+from broker.registration import Registration
 from broker.search.answers import Answer, Candidate
 from probes.errors import RemoteError
 from probes.records import Page, Query
-from probes.remote import Remote
+from probes.remote import Remotes
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +45,13 @@ class Lane:
 class FanOut:
     def __init__(
         self,
-        remote: Callable[[str], Remote],
+        remotes: Remotes,
+        databases: Mapping[str, Registration],
         admit: Callable[[Answer], list[Candidate]],
         deadline: float,
         impatient: bool,
     ) -> None:
-        self._remote, self._admit = remote, admit
+        self._remotes, self._databases, self._admit = remotes, databases, admit
         self._deadline, self._impatient = deadline, impatient
         self._loop = asyncio.get_running_loop()
         self._tasks: list[asyncio.Task[None]] = []
@@ -116,7 +118,7 @@ class FanOut:
             self._quiet.set()
 
     async def _read(self, lane: Lane) -> str:
-        remote = self._remote(lane.database)
+        remote = self._remotes.get(self._databases[lane.database])
         dialect = remote.dialect
         while not lane.exhausted and lane.requests < MOST_PAGES:
             query = lane.query

@@ -17,7 +17,7 @@ from broker.service.planning import engine_of, notes_on, visible_categories
 from broker.service.reranking import Reranker
 from broker.service.view import View
 from probes.records import Query
-from probes.remote import Remote, Remotes
+from probes.remote import Remotes
 
 DEFAULT_TIMEOUT_MS = 3000
 #: The part of the time left after which a silent database is replaced, though it may still answer.
@@ -43,7 +43,7 @@ class Search:
         self._deadline = asyncio.get_running_loop().time() + timeout_ms / 1000
         admitted = partial(admit, plan=plan, shown=cursor.shown if cursor else set())
         self._fan_out = FanOut(
-            self._remote, admitted, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
+            remotes, view.databases, admitted, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
         )
         self._merged: Merge | None = None
         #: Why each database of a later wave was asked.
@@ -119,9 +119,6 @@ class Search:
             wanted = fair_share(limit, asked) // len(queries)
             for query in queries:
                 yield Lane(name, query, wanted, wave)
-
-    def _remote(self, name: str) -> Remote:
-        return self._remotes.get(self._view.databases[name])
 
     async def _merge(self) -> Merge:
         plan, candidates = self._plan, self._fan_out.candidates
