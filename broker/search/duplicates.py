@@ -15,6 +15,8 @@ FEWEST_WORDS = 8
 LEAST_OVERLAP = 0.8
 #: Texts are compared only under one title, or if this many first or last characters agree.
 EDGE = 40
+#: A clue that misleads this often, as a footer on every page does, is given up.
+MOST_MISSES = 20
 
 #: Most URLs need only lose their scheme.
 _PLAIN_URL = re.compile(
@@ -76,11 +78,20 @@ class Duplicates:
         if hit not in self._groups:
             group = self._groups[hit] = [hit]
             for member in group:
-                for other in sorted(set().union(*self._suspects[member])):
-                    if other not in self._groups and self._same(member, other):
-                        self._groups[other] = group
-                        group.append(other)
+                for suspects in self._suspects[member]:
+                    self._gather(member, suspects, group)
         return self._groups[hit]
+
+    def _gather(self, member: int, suspects: list[int], group: list[int]) -> None:
+        misses = 0
+        for other in suspects:
+            if other in self._groups:
+                continue
+            if self._same(member, other):
+                self._groups[other] = group
+                group.append(other)
+            elif (misses := misses + 1) == MOST_MISSES:
+                return
 
     def _suspect(self, clues: list[str], owners: list[int] | None = None) -> None:
         last = dict(zip(clues, count()))

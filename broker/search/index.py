@@ -15,7 +15,6 @@ from broker.classify.records import Classification
 from broker.counts import TermCounts
 from broker.profile import Profile
 from broker.search.vectors import totals
-from broker.taxonomy.tree import Taxonomy
 
 K1 = 1.2
 B = 0.75
@@ -52,9 +51,7 @@ class Index(Struct, frozen=True):
     placements: Ints
 
 
-def build_index(
-    taxonomy: Taxonomy, profiles: Sequence[Profile], classifications: Sequence[Classification]
-) -> Index:
+def build_index(profiles: Sequence[Profile], classifications: Sequence[Classification]) -> Index:
     counts = TermCounts.stack([profile.counts for profile in profiles])
     sampled = np.array([profile.counts.matrix.shape[0] for profile in profiles], np.int32)
     sizes = np.maximum([profile.size for profile in profiles], sampled).astype(np.float64)

@@ -15,8 +15,6 @@ from broker.search.routing import Router
 from broker.search.vectors import spans
 from broker.text import locate
 
-#: What lies beyond this many characters of a hit is not read.
-LONGEST_TEXT = 30_000
 TITLE, TEXT = 0, 1
 _SIEVE = 4096
 
@@ -36,7 +34,7 @@ class Pool:
 
         self._fields = [""] * 2 * hits
         self._fields[TITLE::2] = [hit.document.title for hit in candidates]
-        self._fields[TEXT::2] = [hit.document.text[:LONGEST_TEXT] for hit in candidates]
+        self._fields[TEXT::2] = [hit.document.text for hit in candidates]
         self._reading = reading = router.lexicon.read(self._fields)
         self._first_words = reading.first_words[::2]
         stop_words = (reading.numbers == STOP_WORD).nonzero()[0]

@@ -16,6 +16,8 @@ from probes.records import Query
 #: These two bound the cursor, which has to fit in a URL.
 DEEPEST_HIT = 1000
 MOST_PLACES = 300
+#: Counting documents means finding every duplicate, which is not worth it for more hits.
+MOST_COUNTED = 200
 
 
 def resumed_lanes(cursor: Cursor, plan: Plan, limit: int) -> Iterator[Lane]:
@@ -66,7 +68,8 @@ def count_matches(
 ) -> Matches:
     """Exact if every hit has been read, or if the one database that was asked counted exactly."""
     shown = earlier.count if earlier else 0
-    if all(lane.exhausted and lane.status == "ok" for lane in lanes):
+    is_complete = all(lane.exhausted and lane.status == "ok" for lane in lanes)
+    if is_complete and (len(merge.scores) <= MOST_COUNTED or not page.unfinished):
         return Matches(shown + len(merge.best(len(merge.scores))), "exact")
     shown += len(page.hits)
     if earlier:

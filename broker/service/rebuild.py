@@ -179,7 +179,7 @@ def _snapshot_parts(
         settings.language,
         settings.recipe,
         _renamed(taxonomy, inputs.labels),
-        build_index(taxonomy, profiles, list(classified.values())),
+        build_index(profiles, list(classified.values())),
         {name: entry.id for name, entry in inputs.entries.items()},
         [name for name, teacher in teachers.items() if not teacher.restricted],
         _first_words([p for p in profiles if not inputs.entries[p.name].registration.restricted]),

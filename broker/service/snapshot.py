@@ -48,7 +48,7 @@ class Snapshot:
     @classmethod
     def empty(cls, language: str) -> "Snapshot":
         taxonomy = Taxonomy([], learned=True)
-        stored = StoredSnapshot(language, "", taxonomy, build_index(taxonomy, [], []), {}, [], [])
+        stored = StoredSnapshot(language, "", taxonomy, build_index([], []), {}, [], [])
         return cls._of(0, stored, {})
 
     @classmethod

@@ -43,7 +43,7 @@ def snapshot_of(collections, sampled=SAMPLED, snippets=()):
         placements = np.full(len(seen), taxonomy.positions[subject])
         classifications.append(Classification(Categories([Assignment(subject, 1)], []), placements))
     held = {name: c.categories for name, c in zip(collections, classifications, strict=True)}
-    router = Router(build_index(taxonomy, profiles, classifications), taxonomy, held, ANALYSER)
+    router = Router(build_index(profiles, classifications), taxonomy, held, ANALYSER)
     parts = {"taxonomy": taxonomy, "categories": held, "router": router}
     parts["databases"] = {name: name for name in collections}
     return Snapshot(**vars(Snapshot.empty("english")) | parts)
