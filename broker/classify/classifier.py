@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
@@ -131,6 +132,5 @@ class Classifier(Struct, frozen=True, dict=True):
 
 
 def _fingerprints(counts: csr_array) -> list[bytes]:
-    return [np.sort(row).tobytes() for row in np.split(counts.indices, counts.indptr[1:-1])][
-        : counts.shape[0]
-    ]
+    """A profile keeps no ids, so a document is recognised by its terms."""
+    return [np.sort(counts.indices[a:b]).tobytes() for a, b in pairwise(counts.indptr)]

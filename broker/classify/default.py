@@ -22,6 +22,7 @@ class DefaultModel(Struct, frozen=True, tag="default"):
 
     @property
     def profiles(self) -> csr_array:
+        """Terms by categories: how much each speaks for each."""
         return self.documents.centroids
 
     def document_posteriors(self, counts: csr_array) -> csr_array:

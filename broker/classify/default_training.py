@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from broker.arrays import Floats
+from broker.arrays import Floats, Ints
 from broker.classify.bayes import NaiveBayes, Smoothed
 from broker.classify.calibration import Calibration
 from broker.classify.composing import composed, drawn
@@ -138,7 +138,7 @@ def _cosines_without_self(vectors: csr_array, sums: csr_array, labels: csr_array
 class _Trial:
     """The whole method under one choice of settings, tried on composed databases."""
 
-    def __init__(self, held_out: _HeldOut, settings: Smoothed, databases: list[np.ndarray]) -> None:
+    def __init__(self, held_out: _HeldOut, settings: Smoothed, databases: list[Ints]) -> None:
         self.calibration, posteriors, self.priors = held_out.calibrated(settings)
         confusions = Confusions.of(posteriors, held_out.labels, held_out.fitted.sizes)
         self._truths = [held_out.labels[rows].sum(axis=0) > 0 for rows in databases]

@@ -44,7 +44,7 @@ class Signs(NamedTuple):
 def signs_of(scores: Scores, sizes: Floats) -> Signs:
     """`sizes` counts each category's examples: a small category's scores are low even if right."""
     promise = np.where(sizes > 0, scores.latent + scores.literal + scores.named / 4, -np.inf)
-    width = min(CANDIDATES, np.count_nonzero(sizes))
+    width = min(CANDIDATES, int(np.count_nonzero(sizes)))
     candidates = np.argpartition(promise, -width, axis=1)[:, -width:]
     latent, literal, named = (np.take_along_axis(s, candidates, axis=1) for s in scores)
     size = np.log(sizes[candidates])
@@ -54,7 +54,7 @@ def signs_of(scores: Scores, sizes: Floats) -> Signs:
     return Signs(candidates, np.stack(values, axis=-1), len(sizes))
 
 
-#: For too few examples to hold any out: the first two signs against those of the best rival.
+#: For too few examples to hold any out: the three scores, against those of the best rival.
 UNFITTED = Calibration(np.array([6, 12, 1, -3, -6, 0, 0, 0, 0, 0, 0, 0], np.float32), -3.0)
 
 

@@ -112,7 +112,8 @@ def _leaf_priors(taxonomy: Taxonomy, sizes: Floats, flat: bool) -> Floats:
         for position, category in enumerate(taxonomy.categories)
     ]
     totals = np.bincount(arenas, sizes)
-    return sizes / totals[arenas].clip(1)
+    priors: Floats = sizes / totals[arenas].clip(1)
+    return priors
 
 
 def _strongest(features: Features, most: int) -> Features:

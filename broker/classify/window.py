@@ -30,7 +30,7 @@ class Descent(NamedTuple):
 
 def within_window(posteriors: Floats, width: float) -> Bools:
     """Mark the classes whose posterior is within a factor 1 + width of the best (Eq. 7, 8)."""
-    return np.greater_equal(posteriors * (1 + width), posteriors.max())
+    return posteriors * (1 + width) >= float(posteriors.max())
 
 
 def winners(posteriors: Floats, method: Method, width: float) -> Bools:

@@ -29,6 +29,9 @@ def classification(
     experiments: Annotated[
         bool, typer.Option("--experiments", help="Repeat Yang and Zhang's experiments too.")
     ] = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Also run a broker that sees only the search boxes.")
+    ] = False,
     sample: Annotated[
         int, typer.Option(min=1, max=100_000, help="Documents to draw from each database.")
     ] = 300,
@@ -47,9 +50,14 @@ def classification(
         from broker.evaluate.plots import plot_curves
 
         output.mkdir(parents=True, exist_ok=True)
-    bench = load_bench(data, sample, load_settings().language, seed)
+    settings = load_settings()
+    bench = load_bench(data, sample, settings.language, seed)
     classifiers = {method.name: bench.train(method) for method in (Method(), Method("paper"))}
-    methods = {name: bench.score(classifier) for name, classifier in classifiers.items()}
+    methods = {str(name): bench.score(classifier) for name, classifier in classifiers.items()}
+    if live:
+        from broker.evaluate.classification_live import score_live
+
+        methods["live"] = score_live(bench, settings)
     runs = run_experiments(bench) if experiments else []
     if as_json:
         print_json({"methods": methods, "experiments": runs})
@@ -84,4 +92,5 @@ def _print_runs(runs: "list[Run]") -> None:
 
 
 def _cells(score: "Score") -> list[str]:
-    return [*(f"{x:.3f}" for x in (score.precision, score.recall, score.e)), f"{score.visited:.1f}"]
+    visited = f"{score.visited:.1f}" if score.visited else ""
+    return [*(f"{figure:.3f}" for figure in (score.precision, score.recall, score.e)), visited]

@@ -42,6 +42,12 @@ class Score(Struct, frozen=True):
     visited: float
 
 
+class Answer(NamedTuple):
+    paths: list[str]
+    #: Zero where it is not known.
+    visited: int = 0
+
+
 class _Case(NamedTuple):
     profile: Profile
     own_categories: list[str | None]
@@ -54,7 +60,7 @@ class Bench:
     def __init__(
         self, file: TaxonomyFile, databases: list[KnownDatabase], sample: int, analyser: Analyser
     ) -> None:
-        self.file, self.analyser = file, analyser
+        self.file, self.databases, self.sample, self.analyser = file, databases, sample, analyser
         self._cases = [_case(database, sample, analyser) for database in databases]
 
     @cached_property
@@ -66,12 +72,18 @@ class Bench:
         return train(self.file.taxonomy, self.examples, method=method, databases=profiles)
 
     def score(self, classifier: Classifier) -> list[Score]:
-        """All databases first, then each group: `small-7` is in the group `small`."""
-        taxonomy, groups = self.file.taxonomy, defaultdict(list)
-        for profile, own, true in self._cases:
+        taxonomy, answers = self.file.taxonomy, []
+        for profile, own, _ in self._cases:
             found = classifier.classify(profile, analyser=self.analyser, own_categories=own)
             paths = [taxonomy.paths[taxonomy.positions[a.category]] for a in found.categories.major]
-            figures = (*Accuracy.of(_with_ancestors(paths), true), found.visited)
+            answers.append(Answer(paths, found.visited))
+        return self.judge(answers)
+
+    def judge(self, answers: list[Answer]) -> list[Score]:
+        """All databases first, then each group: `small-7` is in the group `small`."""
+        groups = defaultdict(list)
+        for (profile, _, true), (paths, visited) in zip(self._cases, answers, strict=True):
+            figures = (*Accuracy.of(_with_ancestors(paths), true), visited)
             for group in dict.fromkeys([ALL, re.sub(r"-\d+$", "", profile.name)]):
                 groups[group].append(figures)
         return [

@@ -170,4 +170,6 @@ def _cleaned(written: str) -> str:
         raise TooLargeError(f"a category's name is over {LONGEST_LABEL} characters. Shorten it.")
     if _CONTROL.search(label):
         raise InvalidInputError(f"the name {label!r} holds a control character. Remove it.")
+    if label.startswith("```"):
+        raise InvalidInputError("this is a Markdown code fence. Remove it.")
     return label

@@ -9,6 +9,7 @@ import msgspec
 from broker.errors import InvalidInputError
 from broker.tables import Format, Row, read_table, text_of
 from broker.taxonomy.read_draft import Draft, at_row
+from broker.taxonomy.tree import SEPARATOR
 
 #: The names under which each column is recognised, best first.
 COLUMNS = {
@@ -63,8 +64,9 @@ def _read_row(row: Row, draft: Draft) -> None:
         if not text("path"):
             raise InvalidInputError("it has no category. Give it one, as in 'economy > money'.")
         paths = [_steps(row.cells["path"])]
-        is_child = bool(title) and not "".join(paths[0]).casefold().endswith(title.casefold())
-        if not title or not is_child or row.cells.keys() & {"name", "keywords", "definition"}:
+        last = SEPARATOR.join(paths[0]).rpartition(SEPARATOR)[2]
+        is_child = bool(title) and title.casefold() != last.strip().casefold()
+        if not is_child or row.cells.keys() & {"name", "keywords", "definition"}:
             position = draft.category([*paths[0], title] if is_child else paths[0])
             keywords = _listed(row.cells.get("keywords"), KEYWORD_MARKS)
             definition = text("definition") or text("text")

@@ -36,6 +36,11 @@ def test_a_testbed_is_scored_with_ancestors_and_plotted(folder):
     assert (folder / "plots/classification-links.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_running_broker_finds_the_same_through_the_search_box(folder):
+    [score] = json.loads(evaluate(folder, "--json", "--live"))["methods"]["live"]
+    assert (score["precision"], score["recall"]) == (1, 0.5)
+
+
 def test_labelled_documents_are_split_and_composed_into_databases(tmp_path):
     (tmp_path / "rows.jsonl").write_bytes(json_lines(labelled(SUBJECTS)))
     rows = [line.split() for line in evaluate(tmp_path / "rows.jsonl").splitlines()]

@@ -91,6 +91,7 @@ def test_a_category_keeps_its_id_in_another_upload():
         ({"path": "b", "links": ["c"]}, "no sibling named 'c'"),
         ({"path": "b\x1b[2J"}, "control character"),
         ({"path": " > ".join("b" * 5000)}, "levels deep"),
+        ({"path": "```"}, "code fence"),
         ({"path": "b" * 201}, "over 200 characters"),
     ],
 )
