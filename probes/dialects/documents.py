@@ -12,6 +12,8 @@ from probes.source import Source
 _WEB = ("http://", "https://")
 _UNSEEN = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.I | re.S)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|mark|su[bp]|code|font)(?:\s[^<>]*)?>", re.I)
+# `unescape` raises on a number with more digits than `int` takes.
+_ENDLESS_REFERENCE = re.compile(r"&#[0-9]{100,};?")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 
 
@@ -33,6 +35,8 @@ def without_markup(html: str) -> str:
     """The text of an HTML fragment. Highlighting does not split a word; other tags do."""
     if "<" in html:
         html = _TAG.sub(" ", _INLINE_TAG.sub("", _UNSEEN.sub(" ", html)))
+    if "&#" in html:
+        html = _ENDLESS_REFERENCE.sub("\ufffd", html)
     return squeezed(unescape(html))
 
 

@@ -10,6 +10,7 @@ from broker.errors import InvalidInputError
 from broker.tables import Format, read_table
 from broker.taxonomy.read import read_taxonomy
 from probes.dialects.base import Reply
+from probes.dialects.documents import without_markup
 from probes.errors import OversizedReplyError
 from probes.records import Query
 from tests.fuzz.test_files import ROWS, written
@@ -62,3 +63,7 @@ def test_a_category_gathers_keywords_from_thousands_of_lines():
     outline = "".join(f"sky: star{n}\n" for n in range(20_000))
     [sky] = read_taxonomy(outline.encode(), "text/plain").taxonomy.categories
     assert sky.keywords == tuple(f"star{n}" for n in range(20_000))
+
+
+def test_a_character_reference_of_endless_digits_spoils_only_itself():
+    assert without_markup(f"ice &#{'9' * 5000}; &#38; dust") == "ice \ufffd & dust"
