@@ -72,7 +72,9 @@ class Classifier(Struct, frozen=True, dict=True):
         pins = self._positions(pinned)
         major = {*self._deepest([*reached, *pins]), *pins}
 
-        evidence = Evidence(self.taxonomy, profile, mixture, self._columns, self.model.profiles)
+        evidence = Evidence(
+            self.taxonomy, profile, mixture, counts[:sampled], self.terms, self.model.profiles
+        )
         return Classification(
             Categories(evidence.of(major, pins), evidence.of(set(placed) - major)),
             placements[:sampled],

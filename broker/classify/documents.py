@@ -1,6 +1,6 @@
 """The default method's first stage: Pr(category | document), for any number of categories."""
 
-from functools import reduce
+from functools import cached_property, reduce
 from operator import matmul
 from typing import NamedTuple
 
@@ -68,7 +68,7 @@ def name_scores(counts: csr_array, names: csr_array) -> Floats:
     return scores
 
 
-class DocumentModel(Struct, frozen=True):
+class DocumentModel(Struct, frozen=True, dict=True):
     idf: np.ndarray
     #: Their product takes the commonest terms, which come first, to naive Bayes scores.
     factors: list[np.ndarray]
@@ -80,9 +80,16 @@ class DocumentModel(Struct, frozen=True):
 
     def posteriors(self, counts: csr_array) -> csr_array:
         vectors = weighted(damped(counts), self.idf)
+        common, rare = self._split_centroids
         scores = Scores(
             reduce(matmul, self.factors, vectors[:, : len(self.factors[0])]),
-            (vectors @ self.centroids).toarray(),
+            vectors[:, : len(common)] @ common + (vectors[:, len(common) :] @ rare).toarray(),
             name_scores(counts, self.names),
         )
         return signs_of(scores, self.sizes).posteriors(self.calibration)
+
+    @cached_property
+    def _split_centroids(self) -> tuple[Floats, csr_array]:
+        """Terms that most categories use multiply several times faster as a dense block."""
+        common = np.count_nonzero(np.diff(self.centroids.indptr) > len(self.sizes) / 4)
+        return self.centroids[:common].toarray(), self.centroids[common:]

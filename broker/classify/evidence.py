@@ -1,7 +1,6 @@
 """Why a database has a category: its share, the words that speak for it, its clearest documents."""
 
-from collections.abc import Collection, Mapping
-from itertools import repeat
+from collections.abc import Collection
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,14 +22,18 @@ class Evidence:
         taxonomy: Taxonomy,
         profile: Profile,
         mixture: Mixture,
-        columns: Mapping[str, int],
+        counts: csr_array,
+        terms: list[str],
         profiles: csr_array,
     ) -> None:
-        """`profiles` tells how much each term of `columns` speaks for each category."""
-        self._taxonomy, self._profile, self._mixture = taxonomy, profile, mixture
-        rows = np.fromiter(map(columns.get, profile.counts.terms, repeat(-1)), int)
-        self._known = np.flatnonzero(rows >= 0)
-        weights = profiles[rows[self._known]]
+        """`counts` is the sample over `terms`, which `profiles` weighs for each category."""
+        self._taxonomy, self._size, self._mixture = taxonomy, profile.size, mixture
+        self._terms, self._words = (
+            terms,
+            dict(zip(profile.counts.terms, profile.words, strict=True)),
+        )
+        self._counts, self._known = counts, np.flatnonzero(np.bincount(counts.indices))
+        weights = profiles[self._known]
         # A word that speaks for many categories explains none of them.
         spread = weights.sum(axis=1)[:, None] + 1e-12
         self._support = weights[:, mixture.categories].toarray() ** 2 / spread
@@ -38,14 +41,14 @@ class Evidence:
 
     def of(self, categories: Collection[int], pinned: Collection[int] = ()) -> list[Assignment]:
         """Largest share first."""
-        wanted, counts = sorted(categories), self._profile.counts.matrix
+        wanted, counts = sorted(categories), self._counts
         within, sampled = self._within[:, wanted], counts.shape[0]
         _, alone, memberships = self._mixture
         # A document counts in full for each of the categories that it clearly has.
         clear = np.where(alone > 0.5, alone, 0) @ within
         claims = np.maximum(memberships @ within, clear).clip(max=1)
         # Documents found by probes are no fair draw, but they do give a lower bound.
-        population = max(self._profile.size, len(claims))
+        population = max(self._size, len(claims))
         shares = np.maximum(claims[:sampled].mean(axis=0), claims.sum(axis=0) / population)
         claims = np.where(claims >= FAINTEST_CLAIM, claims, 0)[:sampled]
         weights = (counts.T @ claims)[self._known] ** 0.5 * (self._support @ within)
@@ -54,7 +57,9 @@ class Evidence:
             Assignment(
                 self._taxonomy.categories[category].id,
                 float(f"{shares[at]:.4g}"),
-                tuple(self._profile.words[t] for t in self._known[_best(weights[:, at], TERMS)]),
+                tuple(
+                    self._words[self._terms[t]] for t in self._known[_best(weights[:, at], TERMS)]
+                ),
                 tuple(_best(clearness[:, at], EXAMPLES)),
                 category in pinned,
             )
