@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 LONGEST_QUERY = 4096
+LONGEST_CURSOR = 60_000
 MOST_DATABASES = 10_000
 
 Names = Annotated[tuple[Annotated[str, Meta(max_length=2048)], ...], Meta(max_length=1000)]
@@ -44,7 +45,10 @@ class SearchRequest(RouteRequest, frozen=True, kw_only=True):
         | None
     ) = None
     cursor: (
-        Annotated[str, Meta(max_length=60_000, description="The `next` of the page before.")] | None
+        Annotated[
+            str, Meta(max_length=LONGEST_CURSOR, description="The `next` of the page before.")
+        ]
+        | None
     ) = None
     rerank: Annotated[bool, Meta(description="Use the embedding model, if the server has one.")] = (
         True

@@ -54,7 +54,7 @@ class Index(Struct, frozen=True):
 def build_index(profiles: Sequence[Profile], classifications: Sequence[Classification]) -> Index:
     counts = TermCounts.stack([profile.counts for profile in profiles])
     sampled = np.array([profile.counts.matrix.shape[0] for profile in profiles], np.int32)
-    sizes = np.maximum([profile.size for profile in profiles], sampled).astype(np.float64)
+    sizes = np.maximum([profile.size for profile in profiles], sampled.clip(1)).astype(np.float64)
     owners = np.repeat(np.arange(len(profiles), dtype=np.int32), sampled)
     document_lengths = counts.matrix.sum(axis=1)
     lengths = totals(owners, document_lengths, len(profiles)) / sampled.clip(1)

@@ -103,7 +103,10 @@ class Plan:
         request, always = self.request, self.scope.always_asked
         if self.may_widen:
             return list(
-                dict.fromkeys(first_wave(self.ranking) + ([] if request.category else always))
+                dict.fromkeys(
+                    first_wave(self.ranking, self.router.sampled_shares)
+                    + ([] if request.category else always)
+                )
             )
         allowed = set(request.database or self.scope.databases)
         if request.category:

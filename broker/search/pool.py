@@ -84,7 +84,9 @@ class Pool:
         question, start = self._question, 0
         for answer, size in zip(self.answers, self.sizes, strict=True):
             if answer.has_all_words and question.terms:
-                sent = {term for word in answer.query.words for term in question.tokens[word]}
+                sent = {
+                    term for word in answer.query.words for term in question.tokens.get(word, ())
+                }
                 rows = self.counts[start : start + size]
                 np.maximum(rows, [term in sent for term in question.terms], out=rows)
             start += size

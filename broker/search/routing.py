@@ -67,6 +67,10 @@ class Router:
         self.index, self.analyser = index, analyser
         self.lexicon = Lexicon(index.terms, analyser)
         self.positions = {name: position for position, name in enumerate(index.names)}
+        #: The part of each database that its sample is.
+        self.sampled_shares = dict(
+            zip(index.names, (index.sampled / index.sizes).tolist(), strict=True)
+        )
         self._term_starts = np.pad(index.term_starts, (0, SPARE_NUMBERS), "edge")
         self._names = np.array(index.names, object)
         self._first_documents = index.sampled.cumsum() - index.sampled

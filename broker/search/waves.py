@@ -1,6 +1,6 @@
 """Which databases to ask: the first wave by the samples, later ones by the hits so far."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,20 @@ from broker.arrays import Bools
 from broker.search.routing import LONGEST_RANKING, Ranking
 
 #: A database is asked if its score is at least this part of the best one's.
-LEAST_SCORE = 0.25
+LEAST_SCORE = 0.3
+#: A sample that is a smaller part of its database says less, so the bar is lowered for it, ...
+TELLING_SHARE = 0.1
+#: ... down to this part of its height.
+LEAST_CERTAINTY = 0.25
 FEWEST = 3
 MOST = 10
 #: The size of the second wave.
 SECOND_WAVE = 12
-#: A query of up to this many terms may name one document, which would hold them all.
-SHORT_QUERY = 5
+#: A query of up to this many terms may name one document, so it widens until a hit is like it.
+LONGEST_NAME = 10
+#: Such a hit holds this part of the query's weight or, if less, what this many terms weigh.
+ENOUGH_WEIGHT = 0.85
+ENOUGH_TERMS = 4.5
 #: The part of a query's weight that words found nowhere must have, to be looked for everywhere.
 LEAST_MISSING = 0.5
 
@@ -25,11 +32,17 @@ class Widening(NamedTuple):
     reason: str
 
 
-def first_wave(ranking: Ranking) -> list[str]:
+def first_wave(ranking: Ranking, sampled_shares: Mapping[str, float]) -> list[str]:
     """The best databases that match: few if one stands out, more if the samples leave doubt."""
-    scores = ranking.scores[: min(MOST, ranking.matching)]
-    close = sum(score >= LEAST_SCORE * scores[0] for score in scores)
-    return ranking.databases[: min(len(scores), max(FEWEST, close))]
+    count = min(2 * MOST, ranking.matching)
+    contenders = list(zip(ranking.databases[:count], ranking.scores[:count], strict=True))
+
+    def is_close(name: str, score: float) -> bool:
+        certainty = min(1, max(LEAST_CERTAINTY, sampled_shares[name] / TELLING_SHARE))
+        return score >= LEAST_SCORE * certainty * ranking.scores[0]
+
+    sure = [name for name, _ in contenders[:FEWEST]]
+    return (sure + [name for name, score in contenders[FEWEST:] if is_close(name, score)])[:MOST]
 
 
 def second_wave(
@@ -42,8 +55,8 @@ def second_wave(
     if 2 * failed <= len(asked):
         if len(holds) < wanted:
             return _more(ranking, asked, SECOND_WAVE, "the first databases gave too few hits")
-        if holds.shape[1] <= SHORT_QUERY and not holds.all(1).any():
-            return _more(ranking, asked, SECOND_WAVE, "no hit held every word of the query")
+        if _falls_short(holds, ranking.weights):
+            return _more(ranking, asked, SECOND_WAVE, "no hit held enough of the query's words")
     return _more(ranking, asked, failed, "some of the first databases did not answer")
 
 
@@ -59,6 +72,11 @@ def last_wave(
     if np.dot(ranking.weights, missing) > LEAST_MISSING * sum(ranking.weights):
         return _more(ranking, asked, LONGEST_RANKING, "a word of the query was found nowhere")
     return None
+
+
+def _falls_short(holds: Bools, weights: list[float]) -> bool:
+    enough = sum(weights) * min(ENOUGH_WEIGHT, ENOUGH_TERMS / max(1, len(weights)))
+    return len(weights) <= LONGEST_NAME and bool((holds @ weights).max() < enough)
 
 
 def _more(ranking: Ranking, asked: Collection[str], count: int, reason: str) -> Widening | None:

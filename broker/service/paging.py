@@ -13,8 +13,7 @@ from broker.service.cursor import Cursor, Place
 from broker.service.fanout import Lane, fair_share
 from probes.records import Query
 
-#: These two bound the cursor, which has to fit in a URL.
-DEEPEST_HIT = 1000
+#: The cursor has to fit in a URL, so it follows only the most promising queries.
 MOST_PLACES = 300
 #: Counting documents means finding every duplicate, which is not worth it for more hits.
 MOST_COUNTED = 200
@@ -36,7 +35,7 @@ def next_cursor(
 ) -> Cursor | None:
     count = len(page.hits) + (earlier.count if earlier else 0)
     has_more = page.unfinished or any(lane.status == "ok" and not lane.exhausted for lane in lanes)
-    if not has_more or count >= DEEPEST_HIT:
+    if not has_more:
         return None
     promise = {answer: rank for rank, answer in enumerate(page.unfinished)}
     queries: dict[tuple[str, ...], int] = {}

@@ -14,7 +14,7 @@ from broker.search.merging import Merge
 #: The hits that are reranked.
 DEPTH = 30
 #: What a cosine of 1 is worth, where the best hit's BM25 is worth 1.
-WEIGHT = 2.0
+WEIGHT = 2.5
 REMEMBERED_TEXTS = 10_000
 
 

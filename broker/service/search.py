@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from broker.api.search import Results, SearchRequest
+from broker.api.search import LONGEST_CURSOR, Results, SearchRequest
 from broker.arrays import Bools
 from broker.search.merging import Merge, MergedPage, admit
 from broker.search.plan import Plan
@@ -76,8 +76,12 @@ class Search:
             self.is_reusable = False
         page = merge.page(self._request.limit, self._request.explain)
         results = self._results(merge, page)
-        following = next_cursor(self._cursor, fan_out.lanes, page, results.total)
-        results.next = following.encode(self._request, self._secret) if following else None
+        if following := next_cursor(self._cursor, fan_out.lanes, page, results.total):
+            cursor = following.encode(self._request, self._secret)
+            if len(cursor) <= LONGEST_CURSOR:
+                results.next = cursor
+            else:
+                results.notes.append("paging goes no deeper than this. Narrow the query.")
         self.is_reusable &= not results.partial
         return results
 
