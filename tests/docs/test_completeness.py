@@ -1,6 +1,7 @@
 """Whatever a user can set, type or call has its place in the docs."""
 
 import re
+from functools import cache
 
 import msgspec
 import pytest
@@ -17,6 +18,7 @@ def read(page):
     return (ROOT / "docs" / page).read_text()
 
 
+@cache
 def commands(command=None, path="topicbroker"):
     command = command or typer.main.get_command(app)
     if not hasattr(command, "commands"):
@@ -43,6 +45,22 @@ def test_the_documented_commands_and_options_are_those_that_exist():
 def long_name(option):
     """Of a switch that is on by default, the name that turns it off."""
     return max((option.default is True and option.secondary_opts) or option.opts, key=len)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_command_is_shown_only_with_options_that_it_has(page):
+    known = {
+        name: {flag for option in command.params for flag in option.opts + option.secondary_opts}
+        for name, command in commands().items()
+    }
+    unknown = [
+        (name, flag)
+        for name, flags in known.items()
+        for rest in re.findall(rf"{name} ([^`|#&;\n]*)", page.read_text())
+        for flag in re.findall(r"(?<!\S)--[a-z][\w-]*", rest)
+        if flag not in flags | {"--help"}
+    ]
+    assert unknown == []
 
 
 def test_the_documented_endpoints_are_those_that_exist():
