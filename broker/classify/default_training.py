@@ -117,10 +117,10 @@ class _HeldOut:
     def calibrated(self, settings: Smoothed) -> tuple[Calibration, csr_array, Floats]:
         """The calibration, the examples' posteriors under it, and the priors that they imply."""
         latent = self.fitted.bayes.held_out(self._coordinates, self.truth, settings)
-        signs = signs_of(Scores(latent, self._literal, self._named), self.fitted.sizes)
+        sizes = self.fitted.sizes * self.testable
+        signs = signs_of(Scores(latent, self._literal, self._named), sizes)
         truth = np.take_along_axis(self.truth, signs.candidates, axis=1) > 0
-        telling = self.testable[signs.candidates]
-        calibration = Calibration.fit(signs.values[telling], truth[telling])
+        calibration = Calibration.fit(signs.values.reshape(truth.size, -1), truth.ravel())
         posteriors = signs.posteriors(calibration)
         return calibration, posteriors, (posteriors.sum(axis=0) + 1) / len(self.rows)
 
@@ -145,9 +145,8 @@ class _Trial:
         self._seen, self._signs = [], []
         for rows in databases:
             mixture = mixture_of(posteriors[rows], self.priors)
-            telling = held_out.testable[mixture.categories]
-            self._seen.append(mixture.categories[telling])
-            self._signs.append(confusions.signs(mixture)[telling])
+            self._seen.append(mixture.categories)
+            self._signs.append(confusions.signs(mixture))
         held = [truth[seen] for truth, seen in zip(self._truths, self._seen, strict=True)]
         calibration = Calibration.fit(np.concatenate(self._signs), np.concatenate(held))
         self.presence = PresenceModel(confusions, calibration)

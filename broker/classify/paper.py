@@ -23,8 +23,9 @@ class PaperModel(Struct, frozen=True, tag="paper"):
     width: float = 0.6
 
     def document_posteriors(self, counts: csr_array) -> csr_array:
-        """Eq. 12 over all the categories that have examples."""
+        """Eq. 12 over all the categories that have examples, cut to each document's window."""
         joint = (document_vectors(counts) @ self.profiles).toarray() + 1e-12 * self.priors
+        joint[joint * (1 + self.width) < joint.max(axis=1, keepdims=True)] = 0
         return csr_array(joint / joint.sum(axis=1, keepdims=True))
 
     def posteriors(

@@ -156,3 +156,17 @@ def test_every_database_gets_a_category_and_every_document_stays_reachable(form,
 
 def test_a_single_category_with_many_examples_takes_everything():
     assert major(trained_on(labelled(["art"], 60)), database({"law": 5})) == {"art": 1}
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        lambda n: {"text": "the " * (n + 1), "categories": ["ab"[n % 2]]},
+        lambda n: {"text": "oak " * (n + 1), "categories": ["ab"[n % 2]]},
+        lambda n: {"text": f"word{n}", "categories": ["a", "b", f"c{n}"]},
+    ],
+    ids=["only stop words", "one word for all", "no word shared"],
+)
+def test_tuning_on_examples_that_teach_nothing_still_gives_a_classifier(example):
+    classifier = trained_on(map(example, range(50)))
+    assert major(classifier, profile_of("db", ["oak word1", "the"]))
