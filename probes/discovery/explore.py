@@ -74,7 +74,7 @@ async def _discover(seed: Source, errand: Errand, list_single: bool) -> Discover
     source, trial = await _first_that_works(sighting.candidates, errand, words)
     if has_template(source) and source.match is None and trial.hits:
         source = replace(source, match=await _default_operator(source, errand, trial.hits))
-    name = _as_name(sighting.name) or _as_name(urlsplit(source.url).hostname or source.kind)
+    name = _as_name(sighting.name) or _name_by_address(source)
     return Discovery(sighting.engine, [], source, trial, name)
 
 
@@ -137,6 +137,14 @@ async def _default_operator(source: Source, errand: Errand, hits: list[Document]
             if await finds(word):
                 return "any" if await finds(word, NONSENSE) else "all"
     return None
+
+
+def _name_by_address(source: Source) -> str:
+    """The host's name or, where that says nothing, the first folder of the path."""
+    parts = urlsplit(source.url)
+    host, folders = parts.hostname or source.kind, parts.path.split("/")[1:-1]
+    is_telling = host != "localhost" and not re.fullmatch(r"[\d.]+|.*:.*", host)
+    return _as_name(host if is_telling or not folders else folders[0])
 
 
 def _as_name(text: str) -> str:

@@ -19,7 +19,7 @@ def sent(dialect, query=QUERY):
 
 
 def example(language, holding):
-    blocks = re.findall(rf"```{language}\n(.*?)```", EXTENDING.read_text(), re.S)
+    blocks = re.findall(rf"```{language}[ \w]*\n(.*?)```", EXTENDING.read_text(), re.S)
     return next(block for block in blocks if holding in block)
 
 

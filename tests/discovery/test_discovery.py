@@ -68,9 +68,10 @@ def description(template, extra=""):
 @pytest.mark.parametrize(("combine", "match"), [(all, "all"), (any, "any")])
 async def test_the_url_of_one_search_becomes_a_template(site, combine, match):
     shop = await site(lambda r: api(r.query["term"], r.query["skip"], r.query["size"], combine))
-    found = await find(f"{shop.url}/find?lang=en&term=apple&size=10&skip=0")
+    found = await find(f"{shop.url}/shop/find?lang=en&term=apple&size=10&skip=0")
     assert (
-        found.source.url == f"{shop.url}/find?lang=en&term={{query}}&size={{limit}}&skip={{offset}}"
+        found.source.url
+        == f"{shop.url}/shop/find?lang=en&term={{query}}&size={{limit}}&skip={{offset}}"
     )
     assert found.source.fields == Fields(
         hits="data.items",
@@ -79,7 +80,7 @@ async def test_the_url_of_one_search_becomes_a_template(site, combine, match):
         title='"Product Name"',
         text="about.html",
     )
-    assert (found.source.match, found.trial.total.count) == (match, 23)
+    assert (found.name, found.source.match, found.trial.total.count) == ("shop", match, 23)
     assert found.trial.hits[1].text == "the harvest was apple weighed яблоко at dawn"
 
 
