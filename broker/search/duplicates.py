@@ -58,6 +58,7 @@ class Duplicates:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._groups: dict[int, list[int]] = {}
+        self._names: dict[int, set[str]] = {}
         self._suspects: defaultdict[int, list[list[int]]] = defaultdict(list)
         documents = [candidate.document for candidate in pool.candidates]
         addresses = [canonical_url(d.url) for d in documents if d.url]
@@ -94,9 +95,9 @@ class Duplicates:
                 return
 
     def _suspect(self, clues: list[str], owners: list[int] | None = None) -> None:
-        last = dict(zip(clues, count()))
-        if len(last) == len(clues):
+        if len(set(clues)) == len(clues):
             return
+        last = dict(zip(clues, count()))
         sharing: dict[str, list[int]] = {}
         for place in [n for n, clue in enumerate(clues) if last[clue] != n and clue]:
             sharing.setdefault(clues[place], [last[clues[place]]]).append(place)
@@ -107,29 +108,36 @@ class Duplicates:
 
     def _same(self, one: int, other: int) -> bool:
         first, second = self._pool.candidates[one], self._pool.candidates[other]
-        if not set(_names(first)).isdisjoint(_names(second)):
+        if not self._named(one).isdisjoint(self._named(other)):
             return True
         if first.document.doi and second.document.doi:
             return False
         titles = self._pool.words(one, TITLE), self._pool.words(other, TITLE)
+        brief_title, full_title = sorted(map(set, titles), key=len)
+        # Versions of a product may differ only in their titles. A site's name after one is fine.
+        if not brief_title <= full_title:
+            return False
         texts = self._pool.words(one, TEXT), self._pool.words(other, TEXT)
         if titles[0] == titles[1] and texts[0] == texts[1]:
             return max(len(titles[0]), len(texts[0])) >= FEWEST_WORDS
         # A database that keeps both knows of a difference, if only in one word.
-        return first.answer.database != second.answer.database and _nearly_same(titles, texts)
+        if first.answer.database == second.answer.database:
+            return False
+        return _nearly_same(texts, len(brief_title) if brief_title == full_title else 0)
+
+    def _named(self, hit: int) -> set[str]:
+        if hit not in self._names:
+            self._names[hit] = set(_names(self._pool.candidates[hit]))
+        return self._names[hit]
 
 
-def _nearly_same(titles: tuple[list[bytes], ...], texts: tuple[list[bytes], ...]) -> bool:
-    brief_title, full_title = sorted(map(set, titles), key=len)
-    # Versions of a product may differ only in their titles; a site's name after one is no matter.
-    if not brief_title <= full_title:
-        return False
+def _nearly_same(texts: tuple[list[bytes], ...], title_words: int) -> bool:
+    """`title_words` is the length of the title that both have, or 0."""
     shorter, longer = sorted((set(pairwise(text)) for text in texts), key=len)
-    same_title = bool(brief_title) and brief_title == full_title
     if len(shorter) < FEWEST_WORDS:
-        return same_title and len(brief_title) >= FEWEST_WORDS and shorter <= longer
+        return title_words >= FEWEST_WORDS and shorter <= longer
     # Under one title, one text may be an excerpt of the other.
-    return len(shorter & longer) >= LEAST_OVERLAP * len(shorter if same_title else longer)
+    return len(shorter & longer) >= LEAST_OVERLAP * len(shorter if title_words else longer)
 
 
 def _names(candidate: Candidate) -> list[str]:

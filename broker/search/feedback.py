@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from broker.arrays import Floats, Ints
+from broker.arrays import Bools, Floats, Ints
 from broker.search.pool import Pool
 from broker.search.vectors import totals
 
@@ -31,14 +31,19 @@ def feedback(pool: Pool, best: Ints, scores: Floats, idf: Floats) -> Floats:
 def _cosines(pool: Pool, best: Ints, idf: Floats) -> Floats:
     """`[h, s]`: the cosine between the √tf·idf vectors of the best hit `h` and the seed `s`."""
     numbers, rows = pool.terms_of(best)
-    order = numbers.argsort()
-    numbers, rows = numbers[order], rows[order]
-    columns = np.zeros(len(numbers), np.intp)
-    (numbers[1:] != numbers[:-1]).cumsum(out=columns[1:])
-    width = columns.item(-1) + 1 if len(columns) else 1
-    # Each occurrence adds idf squared, so a cell sums to the square of its weight.
-    squares = idf[numbers] ** 2
-    squares = squares / totals(rows, squares)[rows]
-    vectors = totals(rows * width + columns, squares, len(best) * width).reshape(len(best), width)
-    np.sqrt(vectors, out=vectors)
+    occurrences = np.sort((numbers * DEPTH + rows).astype(np.uint32))
+    firsts = _changes(occurrences).nonzero()[0]
+    numbers, rows = np.divmod(occurrences[firsts[:-1]].astype(np.intp), DEPTH)
+    squares = (firsts[1:] - firsts[:-1]) * idf[numbers] ** 2
+    weights = np.sqrt(squares / totals(rows, squares)[rows])
+    columns = _changes(numbers).cumsum()
+    vectors = np.zeros((len(best), columns[-1]), np.float32)
+    vectors[rows, columns[:-1]] = weights
     return vectors @ vectors[:SEEDS].T
+
+
+def _changes(ordered: Ints) -> Bools:
+    """Where a new value starts, and the end."""
+    changes = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+    return changes

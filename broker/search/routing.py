@@ -155,7 +155,10 @@ class Router:
         finest = np.zeros(len(products))
         np.maximum.at(finest, voters.owners, FINEST * relative(voters.votes))
         likeness = relative(products * self._scales)
-        return np.add(scores + finest, likeness**LIKENESS_POWER + self._tie_breaks)
+        scores += finest
+        scores += likeness**LIKENESS_POWER
+        scores += self._tie_breaks
+        return scores
 
     def _categories(self, voters: Voters) -> list[tuple[int, float]]:
         placements = self.index.placements[self._first_documents[voters.owners] + voters.rows]

@@ -41,6 +41,10 @@ class Lane:
     requests: int = 0
     ms: float = 0.0
 
+    @property
+    def may_go_on(self) -> bool:
+        return not self.exhausted and self.requests < MOST_PAGES
+
 
 class FanOut:
     def __init__(
@@ -62,8 +66,16 @@ class FanOut:
     def start(self, lanes: Iterable[Lane]) -> None:
         for lane in lanes:
             self.lanes.append(lane)
-            self._running += 1
-            self._tasks.append(self._loop.create_task(self._run(lane)))
+            self._launch(lane)
+
+    def read_on(self, hits: int) -> bool:
+        """Get this many more hits from each lane that has them. False if none has."""
+        yielding = [lane for lane in self.lanes if lane.status == "ok" and lane.candidates]
+        able = [lane for lane in yielding if lane.may_go_on]
+        for lane in able:
+            lane.wanted, lane.status = len(lane.candidates) + hits, "waiting"
+            self._launch(lane)
+        return bool(able)
 
     async def wait(self, until: float | None = None) -> None:
         """Return when every lane has ended, as each does by the deadline, or at `until`."""
@@ -103,6 +115,10 @@ class FanOut:
                 )
         return list(outcomes.values())
 
+    def _launch(self, lane: Lane) -> None:
+        self._running += 1
+        self._tasks.append(self._loop.create_task(self._run(lane)))
+
     async def _run(self, lane: Lane) -> None:
         started = self._loop.time()
         try:
@@ -112,7 +128,7 @@ class FanOut:
         except Exception:
             log.exception("asking a database failed", extra={"database": lane.database})
             lane.status, lane.error = "error", "the broker could not read the reply; see its log."
-        lane.ms = round((self._loop.time() - started) * 1000, 1)
+        lane.ms = round(lane.ms + (self._loop.time() - started) * 1000, 1)
         self._running -= 1
         if not self._running:
             self._quiet.set()
@@ -120,7 +136,7 @@ class FanOut:
     async def _read(self, lane: Lane) -> str:
         remote = self._remotes.get(self._databases[lane.database])
         dialect = remote.dialect
-        while not lane.exhausted and lane.requests < MOST_PAGES:
+        while lane.may_go_on:
             query = lane.query
             lane.requests += 1
             # Only the first request has the whole time, so only its timeout tells of ill health.

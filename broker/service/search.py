@@ -67,6 +67,7 @@ class Search:
                 if self._plan.may_widen:
                     await self._widen()
             await fan_out.wait()
+            await self._fill_page()
         finally:
             fan_out.cancel()
         merge = await self._merge()
@@ -104,6 +105,13 @@ class Search:
         await self._fan_out.wait(until=now + PATIENCE * (self._deadline - now))
         failed = {lane.database for lane in self._fan_out.lanes if lane.status != "ok"}
         return (await self._merge()).pool.counts > 0, len(failed)
+
+    async def _fill_page(self) -> None:
+        """Each database was asked for its share, which is too little if few of them have hits."""
+        missing = self._request.limit - len((await self._merge()).best(self._request.limit))
+        has_time = asyncio.get_running_loop().time() < self._deadline
+        if missing and has_time and self._fan_out.read_on(missing):
+            await self._fan_out.wait()
 
     def _start(self, widening: Widening, wave: int) -> None:
         self._reasons |= dict.fromkeys(widening.databases, widening.reason)

@@ -46,6 +46,12 @@ async def test_paging_neither_repeats_nor_skips(limit):
     assert found[-1].total == Matches(len(holding("comet")), "exact")
 
 
+async def test_a_page_is_filled_though_one_database_has_all_the_hits():
+    engines = {f"law-{seed}": Engine(documents("law", 5, seed)) for seed in range(9)}
+    async with searching({"astronomy": Engine(SKY)} | engines) as bed:
+        assert len((await bed.search("comet", route="all", limit=50)).hits) == 50
+
+
 async def test_operators_hold_on_every_page_of_engines_that_lack_them():
     async with searching(overlapping()) as bed:
         excluding, phrase = await pages(bed, "comet -quasar"), await pages(bed, '"lunar eclipse"')
