@@ -77,7 +77,8 @@ def _print_costs(report: "Audit", in_file: int) -> None:
     if routed.recall >= report.wanted_recall:
         say(f"That reaches the {wanted} wanted, so no setting needs to change.")
     elif advice := report.advice:
-        say(f"To reach {wanted}, search with budget={advice.budget} (or --budget {advice.budget}).")
+        say(f"To reach {wanted}, search with budget={advice.budget},")
+        say(f"or set search_budget = {advice.budget} on the server for every search.")
     else:
         say(f"To reach {wanted}, search with route=all (or --all).")
 

@@ -65,6 +65,7 @@ def local_broker(
             admin_token=token,
             language=wishes.language,
             classification=wishes.classification,
+            search_budget=wishes.search_budget,
             reranker=wishes.reranker,
         )
         in_background = stack.enter_context(start_blocking_portal()).wrap_async_context_manager

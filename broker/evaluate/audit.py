@@ -171,8 +171,8 @@ def _curve(trials: Sequence[_Trial]) -> Iterator[Point]:
             if outcome.name in places:
                 prices[places[outcome.name]] += outcome.requests
     sums = zip(accumulate(gains), accumulate(prices), strict=True)
-    for budget, (held, requests) in enumerate(sums, 1):
-        yield Point(budget, round(held / len(trials), 9), requests / len(trials))
+    for budget, (reached, requests) in enumerate(sums, 1):
+        yield Point(budget, round(reached / len(trials), 9), requests / len(trials))
 
 
 def _advise(
