@@ -140,7 +140,7 @@ class _Trial:
             self._is_right(sources, named=False).mean(),
             list(by_weight),
             [by_weight[self._tuned(choices, size, random)].mean() for size in TUNE_SIZES],
-            sizes,
+            list(map(float, sizes)),
             by_size,
         )
 

@@ -36,7 +36,7 @@ class Paper:
         vocabulary = Vocabulary(task.master, describe, stage(progress, 0, 0.3))
         self._source = vstack(vocabulary.count(task.source, np.float32, stage(progress, 0.3, 0.9)))
         # An item that was trained on is right at weight 0, and would teach nothing about weights.
-        shared = np.random.default_rng(0).permutation(np.flatnonzero(task.twins != NONE))
+        shared = _shuffled(np.flatnonzero(task.twins != NONE))
         self._shared = shared[: int(TUNE_PART * len(task.labels))]
         rows = np.setdiff1d(np.arange(len(task.labels)), task.twins[self._shared])
         data = vocabulary.master[rows], task.labels[rows], len(task.categories), vocabulary.family
@@ -80,20 +80,21 @@ class Paper:
         choices = self._choices()
         telling = depends_on_weight(choices)
         tune = telling & (truths != NONE)
-        weight = best_weight(choices[tune], truths[tune])
-        weights = np.full(len(answers), weight)
-        ranking.tuned.update({"tune items": int(tune.sum()), "weight": weight})
+        unknown = np.flatnonzero(telling & ~tune & (task.twins == NONE))
+        ranking.questions.extend(map(int, _shuffled(unknown)[:MOST_QUESTIONS]))
+        overall = best_weight(choices[tune], truths[tune])
+        ranking.tuned.update({"tune items": int(tune.sum()), "weight": overall})
+        weights = np.full(len(answers), overall)
         if self._options.per_section:
             names, numbers = numbered([*sections(task.source_categories), None])
             section_of = numbers[task.sources]
-            for section in np.unique(section_of[tune]):
-                within = section_of == section
-                weights[within] = weight = best_weight(
-                    choices[tune & within], truths[tune & within]
-                )
+            for section in np.setdiff1d(section_of[tune], NONE):
+                within = tune & (section_of == section)
+                weight = best_weight(choices[within], truths[within])
+                weights[section_of == section] = weight
                 ranking.tuned[f"weight for {names[section]}"] = weight
-        unknown = np.flatnonzero(telling & (truths == NONE) & (task.twins == NONE))
-        ranking.questions.extend(
-            np.random.default_rng(0).permutation(unknown)[:MOST_QUESTIONS].tolist()
-        )
         return weights
+
+
+def _shuffled(rows: Ints) -> Ints:
+    return np.random.default_rng(0).permutation(rows)
