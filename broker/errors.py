@@ -40,3 +40,7 @@ class RateLimitedError(BrokerError):
 
 class UnavailableError(BrokerError):
     status = 503
+
+
+class StoreError(UnavailableError):
+    """Its message may name the SQL server and its user, so it is for admins."""

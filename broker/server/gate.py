@@ -9,7 +9,13 @@ from functools import lru_cache, partial
 from aiohttp import web
 from yarl import URL
 
-from broker.errors import BrokerError, ForbiddenError, UnauthenticatedError, UnavailableError
+from broker.errors import (
+    BrokerError,
+    ForbiddenError,
+    StoreError,
+    UnauthenticatedError,
+    UnavailableError,
+)
 from broker.logs import request_id
 from broker.server import metrics
 from broker.server.endpoints import Call, Endpoint
@@ -70,6 +76,9 @@ class Gate:
                 self._shed_overload(endpoint)
                 await self._broker.access.take_turn(call.caller)
             return await endpoint.respond(call)
+        except StoreError as error:
+            hidden = "the SQL store failed. Searches go on; try this again later."
+            return refuse(error.status, str(error) if call.caller.admin else hidden)
         except BrokerError as error:
             return refuse(error.status, str(error))
         except ConnectionResetError:

@@ -23,7 +23,7 @@ def write_backup(store: Store, file: Path) -> None:
             raise InvalidInputError("the store is empty: no server has run on it yet.")
         draft = Path(folder, "backup")
         draft.touch(0o600)
-        with closing(Store(f"sqlite:///{draft}")) as backup, backup.writing(schema=True) as target:
+        with closing(Store(f"sqlite:///{draft}")) as backup, backup.migrating() as target:
             upgrade(target, version)
             _copy(source, target)
         draft.replace(file)
@@ -35,7 +35,7 @@ def restore_backup(store: Store, file: Path) -> None:
         with closing(Store(f"sqlite:///{copy}")) as backup:
             _check_is_backup(backup, file)
             migrate(backup)
-            with backup.reading() as source, store.writing(schema=True) as target:
+            with backup.reading() as source, store.migrating() as target:
                 if schema_version(target):
                     raise ConflictError(
                         "that store is in use. Restore into a new data folder or an empty "

@@ -16,7 +16,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 def migrate(store: Store) -> None:
     """Create or upgrade the tables. A store from a newer release is refused untouched."""
-    with store.writing(schema=True) as sql:
+    with store.migrating() as sql:
         upgrade(sql)
 
 

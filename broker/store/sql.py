@@ -4,36 +4,38 @@ The store's modules are plain functions that take a connection. `Store` runs the
 """
 
 import asyncio
+import math
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url, select
+from sqlalchemy import Connection, Engine, create_engine, event, exc, func, make_url, select
 
-from broker.errors import InvalidInputError, UnavailableError
+from broker.errors import InvalidInputError, StoreError
 from broker.store.tables import deployment
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 30
-CONNECT_SECONDS = 3
 READERS = 4
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError)
 
 
 class Store:
     def __init__(self, url: str) -> None:
         self.engine = _engine(url)
-        self._readers = ThreadPoolExecutor(READERS, "sql-read")
+        self._readers = _Line(READERS, "sql-read", self.reading)
         # Writers take turns anyway, and would only spin on SQLite's lock in more threads.
-        self._writer = ThreadPoolExecutor(1, "sql-write")
+        self._writer = _Line(1, "sql-write", self.writing)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A transaction that sees one state throughout."""
-        with _outages(), self.engine.connect() as sql:
+        with _reported(*_OUTAGES), self.engine.connect() as sql:
             if self.engine.name == "sqlite":
                 sql.exec_driver_sql("BEGIN")
             else:
@@ -41,49 +43,79 @@ class Store:
             yield sql
 
     @contextmanager
-    def writing(self, schema: bool = False) -> Iterator[Connection]:
-        """A transaction that no other writer overlaps. With `schema`, tables need not exist yet."""
-        with _outages(), self.engine.begin() as sql:
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that no other writer overlaps."""
+        with _reported(*_OUTAGES), self.engine.begin() as sql:
             if self.engine.name == "sqlite":
                 sql.exec_driver_sql("BEGIN IMMEDIATE")
-            elif schema:
-                sql.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('topicbroker'))")
             else:
-                sql.execute(select(deployment.c.id).with_for_update())
+                # A writer that hangs, or whose machine is gone, must not keep the lock.
+                idle = f"{LOCK_WAIT_SECONDS}s"
+                limit = func.set_config("idle_in_transaction_session_timeout", idle, True)
+                sql.execute(select(deployment.c.id, limit).with_for_update())
+            yield sql
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        """Like `writing`, but the tables need not exist yet, and it may take any time."""
+        with _reported(exc.DBAPIError), self.engine.begin() as sql:
+            if self.engine.name == "sqlite":
+                sql.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                driver: Any = sql.connection.driver_connection
+                driver.is_patient = True
+                sql.detach()
+                sql.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('topicbroker'))")
             yield sql
 
     async def read(
         self, step: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def run() -> T:
-            with self.reading() as sql:
-                return step(sql, *args, **kwargs)
-
-        return await asyncio.wrap_future(self._readers.submit(run))
+        return await self._readers.run(lambda sql: step(sql, *args, **kwargs))
 
     async def write(
         self, step: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def run() -> T:
-            with self.writing() as sql:
-                return step(sql, *args, **kwargs)
-
-        return await asyncio.wrap_future(self._writer.submit(run))
+        return await self._writer.run(lambda sql: step(sql, *args, **kwargs))
 
     def close(self) -> None:
-        self._readers.shutdown(cancel_futures=True)
-        self._writer.shutdown(cancel_futures=True)
+        for line in (self._readers, self._writer):
+            line.threads.shutdown(cancel_futures=True)
         self.engine.dispose()
 
 
+class _Line:
+    """Steps that wait for a thread. An outage fails them all, or each would time out in turn."""
+
+    def __init__(
+        self, threads: int, name: str, transaction: Callable[[], AbstractContextManager[Connection]]
+    ) -> None:
+        self.threads = ThreadPoolExecutor(threads, name)
+        self._transaction = transaction
+        self._failed_at, self._failure = -math.inf, ""
+
+    async def run(self, step: Callable[[Connection], T]) -> T:
+        return await asyncio.wrap_future(self.threads.submit(self._run, step, time.monotonic()))
+
+    def _run(self, step: Callable[[Connection], T], waiting_since: float) -> T:
+        if self._failed_at > waiting_since:
+            raise StoreError(self._failure)
+        try:
+            with self._transaction() as sql:
+                return step(sql)
+        except StoreError as error:
+            self._failure, self._failed_at = str(error), time.monotonic()
+            raise
+
+
 @contextmanager
-def _outages() -> Iterator[None]:
+def _reported(*failures: type[exc.DBAPIError]) -> Iterator[None]:
     try:
         yield
-    except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+    except failures as error:
         cause = str(error.orig).partition("\n")[0]
-        raise UnavailableError(
-            f"the SQL store failed ({cause}), so nothing was changed. Try again when it is back."
+        raise StoreError(
+            f"the SQL store failed ({cause}). Try again once that is put right."
         ) from error
 
 
@@ -102,19 +134,12 @@ def _engine(text: str) -> Engine:
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise InvalidInputError("database_url must begin with postgresql:// or sqlite:///.")
     try:
-        return create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args={
-                "connect_timeout": CONNECT_SECONDS,
-                "tcp_user_timeout": LOCK_WAIT_SECONDS * 1000,
-            },
-            hide_parameters=True,
-            pool_pre_ping=True,
-        )
+        from broker.store.postgres import engine_for
     except ImportError:
         raise InvalidInputError(
             "PostgreSQL needs its driver. Install topicbroker with the `postgres` extra."
         ) from None
+    return engine_for(url)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:

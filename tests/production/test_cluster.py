@@ -97,6 +97,9 @@ def test_searches_go_on_without_postgresql_and_changes_get_a_503(cluster):
         try:
             with pytest.raises(UnavailableError, match="SQL store"):
                 one.client.add(registration)
+            with pytest.raises(UnavailableError, match="SQL store") as for_readers:
+                Client(one.url).databases()
+            assert str(cluster.postgres.port) not in str(for_readers.value)
             assert one.client.call("GET", "/readyz", dict)["sql"] is False
             time.sleep(2)  # past every process's next look at the store
         finally:

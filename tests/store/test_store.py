@@ -1,5 +1,6 @@
 """One suite for both SQL engines."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,9 +10,9 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import func, select
 
 import broker.service.broker  # noqa: F401  declares every table
-from broker.errors import ConflictError, UnavailableError
+from broker.errors import ConflictError, StoreError, UnavailableError
 from broker.registration import Registration
-from broker.store import artifacts, databases, deployment, jobs, samples, tables
+from broker.store import artifacts, databases, deployment, jobs, postgres, samples, tables
 from broker.store.artifacts import Artifact
 from broker.store.jobs import LapsedClaimError
 from broker.store.samples import Derived
@@ -134,3 +135,52 @@ def test_burst_of_changes_shares_a_rebuild_and_later_ones_wait_for_the_next(stor
         assert [jobs.get(sql, id).status for id in (*burst, late)] == ["done", "done", "running"]
         jobs.end(sql, jobs.claim(sql, jobs.due_rebuild(sql, 0)), "no memory")
         assert (jobs.get(sql, late).status, jobs.get(sql, late).error) == ("failed", "no memory")
+
+
+async def test_hung_postgresql_fails_all_who_wait_and_serves_again_after(
+    postgres_server, monkeypatch
+):
+    monkeypatch.setattr(postgres, "SILENCE_SECONDS", 2)
+    monkeypatch.setattr(postgres, "CONNECT_SECONDS", 2)
+    with closing(Store(postgres_server.new_database())) as store:
+        migrate(store)
+        before = await store.read(deployment.current)
+        with postgres_server.hung():
+            # One after another, these would take far longer than any test may.
+            steps = [
+                run(deployment.advance) for run in (store.read, store.write) for _ in range(999)
+            ]
+            outcomes = await asyncio.gather(*steps, return_exceptions=True)
+
+        assert {type(outcome) for outcome in outcomes} == {StoreError}
+        assert await store.read(deployment.current) == before
+
+
+def test_writer_that_hangs_loses_the_lock_and_its_change(postgres_server, monkeypatch):
+    monkeypatch.setattr("broker.store.sql.LOCK_WAIT_SECONDS", 1)
+    with closing(Store(postgres_server.new_database())) as store:
+        migrate(store)
+        with pytest.raises(StoreError), store.writing() as hung:
+            databases.add(hung, WIKI)
+            with store.writing() as other:
+                artifacts.rename(other, "id", "label")
+
+        with store.reading() as sql:
+            assert (databases.every(sql), artifacts.labels(sql)) == ([], {"id": "label"})
+
+
+def test_migration_may_take_longer_than_any_other_statement(postgres_server, monkeypatch):
+    monkeypatch.setattr(postgres, "SILENCE_SECONDS", 0.5)
+    with closing(Store(postgres_server.new_database())) as store:
+        with store.migrating() as sql:
+            sql.execute(select(func.pg_sleep(1)))
+        with pytest.raises(StoreError, match="no answer"), store.reading() as sql:
+            sql.execute(select(func.pg_sleep(5)))
+
+
+def test_file_that_is_no_store_is_named_as_such_and_left_alone(tmp_path):
+    file = tmp_path / "notes"
+    file.write_text("Notes\n" * 100)
+    with closing(Store(f"sqlite:///{file}")) as store, pytest.raises(StoreError, match="not a dat"):
+        migrate(store)
+    assert file.read_text() == "Notes\n" * 100

@@ -7,8 +7,10 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 
@@ -79,6 +81,20 @@ class PostgresServer:
         self.databases += 1
         assert self._client("createdb", f"test{self.databases}") == 0
         return f"postgresql://test@127.0.0.1:{self.port}/test{self.databases}"
+
+    @contextmanager
+    def hung(self):
+        """Its connections stay open, and the kernel goes on acknowledging what they are sent."""
+        server = psutil.Process(self.process.pid)
+        server.suspend()
+        processes = server.children()
+        for process in processes:
+            process.suspend()
+        try:
+            yield
+        finally:
+            for process in (*processes, server):
+                process.resume()
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)
