@@ -14,8 +14,9 @@ from probes.records import Match, Query
 #: The most queries sent to an engine that wants every word, by its place among those asked.
 RELAXATIONS = (4, 4, 4, 3, 3, 3, 2, 2, 2, 2, 2, 2)
 #: The best databases share out this many hits by their scores, each up to a deep page.
-SHARED_HITS = 80
+SHARED_HITS = 70
 RIVALS = 10
+MANY = 8
 DEEP_PAGE = 20
 
 
@@ -56,7 +57,9 @@ class Plan:
             parts = relax(question, self.ranking, self.router, database, most, depth)
         else:
             share = self.scores.get(database, 0) / (sum(self.ranking.scores[:RIVALS]) or 1)
-            depth = min(largest_page, max(limit, min(DEEP_PAGE, int(share * SHARED_HITS))))
+            # Among many databases few fill half a page, and those that do are asked again.
+            least = limit if len(self.databases) < MANY else (limit + 1) // 2
+            depth = min(largest_page, max(least, min(DEEP_PAGE, int(share * SHARED_HITS))))
             parts = [self.words]
         return [Query(words, question.phrases, question.excluded, depth) for words in parts]
 

@@ -68,14 +68,12 @@ class FanOut:
             self.lanes.append(lane)
             self._launch(lane)
 
-    def read_on(self, hits: int) -> bool:
-        """Get this many more hits from each lane that has them. False if none has."""
-        yielding = [lane for lane in self.lanes if lane.status == "ok" and lane.candidates]
-        able = [lane for lane in yielding if lane.may_go_on]
-        for lane in able:
-            lane.wanted, lane.status = len(lane.candidates) + hits, "waiting"
-            self._launch(lane)
-        return bool(able)
+    def read_on(self, lanes: Iterable[Lane], hits: int) -> None:
+        """Get this many more hits from each of these lanes, if it has them."""
+        for lane in lanes:
+            if lane.status == "ok" and lane.may_go_on:
+                lane.wanted, lane.status = len(lane.candidates) + hits, "waiting"
+                self._launch(lane)
 
     async def wait(self, until: float | None = None) -> None:
         """Return when every lane has ended, as each does by the deadline, or at `until`."""

@@ -7,6 +7,7 @@ from functools import partial
 
 from broker.api.search import LONGEST_CURSOR, Results, SearchRequest
 from broker.arrays import Bools
+from broker.search.answers import Candidate
 from broker.search.merging import Merge, MergedPage, admit
 from broker.search.plan import Plan
 from broker.search.waves import Widening, last_wave, second_wave
@@ -67,10 +68,9 @@ class Search:
                 if self._plan.may_widen:
                     await self._widen()
             await fan_out.wait()
-            await self._fill_page()
+            merge = await self._fill_page()
         finally:
             fan_out.cancel()
-        merge = await self._merge()
         reranker = self._reranker if self._request.rerank else None
         if reranker and not await reranker.rerank(merge, self._plan.question.text, self._deadline):
             self._notes.append("the hits were not reranked: the deadline came first.")
@@ -106,12 +106,23 @@ class Search:
         failed = {lane.database for lane in self._fan_out.lanes if lane.status != "ok"}
         return (await self._merge()).pool.counts > 0, len(failed)
 
-    async def _fill_page(self) -> None:
-        """Each database was asked for its share, which is too little if few of them have hits."""
-        missing = self._request.limit - len((await self._merge()).best(self._request.limit))
-        has_time = asyncio.get_running_loop().time() < self._deadline
-        if missing and has_time and self._fan_out.read_on(missing):
-            await self._fan_out.wait()
+    async def _fill_page(self) -> Merge:
+        """Go back to a database that gave too few hits for all its good ones to be among them."""
+        limit, merge = self._request.limit, await self._merge()
+        best = merge.best(limit)
+        on_page = {id(merge.pool.candidates[hit]) for hit in best}
+
+        def was_cut_off(hits: list[Candidate]) -> bool:
+            return len(best) < limit or (len(hits) < limit and id(hits[-1]) in on_page)
+
+        short = [
+            lane for lane in self._fan_out.lanes if lane.candidates and was_cut_off(lane.candidates)
+        ]
+        if not short or asyncio.get_running_loop().time() >= self._deadline:
+            return merge
+        self._fan_out.read_on(short, max(limit - len(best), limit // 2))
+        await self._fan_out.wait()
+        return await self._merge()
 
     def _start(self, widening: Widening, wave: int) -> None:
         self._reasons |= dict.fromkeys(widening.databases, widening.reason)
@@ -143,6 +154,9 @@ class Search:
 
     def _results(self, merge: Merge, page: MergedPage) -> Results:
         plan, lanes, outcomes = self._plan, self._fan_out.lanes, self._fan_out.outcomes()
+        if not self._view.admin:  # an error tells of addresses, secrets' names and others' queries
+            for outcome in outcomes:
+                outcome.error = None
         return Results(
             hits=page.hits,
             categories=visible_categories(plan, self._view),

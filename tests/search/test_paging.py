@@ -4,6 +4,7 @@ from broker.api.search import Matches, SearchRequest
 from broker.demo.engines import Engine
 from broker.errors import InvalidInputError
 from broker.service.callers import ANONYMOUS
+from probes.records import Document
 from tests.support.brokers import documents
 from tests.support.searching import searching
 
@@ -50,6 +51,14 @@ async def test_a_page_is_filled_though_one_database_has_all_the_hits():
     engines = {f"law-{seed}": Engine(documents("law", 5, seed)) for seed in range(9)}
     async with searching({"astronomy": Engine(SKY)} | engines) as bed:
         assert len((await bed.search("comet", route="all", limit=50)).hits) == 50
+
+
+async def test_a_database_that_the_samples_underrate_still_gives_all_its_best_hits():
+    unsampled = [Document(f"best-{n}", "Comet", "comet " * 5) for n in range(12)]
+    engines = {f"astronomy-{seed}": Engine(documents("astronomy", 30, seed)) for seed in range(9)}
+    async with searching(engines | {"law": Engine(documents("law") + unsampled)}) as bed:
+        results = await bed.search("comet", route="all")
+    assert [hit.database for hit in results.hits] == ["law"] * 10
 
 
 async def test_operators_hold_on_every_page_of_engines_that_lack_them():
