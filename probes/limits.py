@@ -23,20 +23,24 @@ SEARCH_RATE = 50.0
 BURST_SECONDS = 1.0
 #: The least time booked at once, so that a high rate needs few timers and few calls to Redis.
 LEASE_SECONDS = 0.01
-REDIS_PATIENCE = 0.05
+#: Longer than a busy event loop takes for a turn, which must not pass for a failure of Redis.
+REDIS_PATIENCE = 0.25
 REDIS_RETRY_SECONDS = 5.0
 
 BOOK = """
-local cost, tolerance, longest = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
 local time = redis.call('TIME')
-local now = time[1] + time[2] / 1e6
-local clock = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now)
-local wait = math.max(clock - now - tolerance, 0)
-if wait <= longest then
-  local expiry = math.ceil((clock + cost - now) * 1000)
-  redis.call('SET', KEYS[1], string.format('%.6f', clock + cost), 'PX', expiry)
+local now, waits = time[1] + time[2] / 1e6, {}
+for i, key in ipairs(KEYS) do
+  local cost, tolerance, longest = ARGV[3 * i - 2], ARGV[3 * i - 1], tonumber(ARGV[3 * i])
+  local clock = math.max(tonumber(redis.call('GET', key) or 0), now)
+  local wait = math.max(clock - now - tolerance, 0)
+  if wait <= longest then
+    local expiry = math.ceil((clock + cost - now) * 1000)
+    redis.call('SET', key, string.format('%.6f', clock + cost), 'PX', expiry)
+  end
+  waits[i] = tostring(wait)
 end
-return tostring(wait)
+return waits
 """
 
 log = logging.getLogger(__name__)
@@ -54,22 +58,36 @@ class Pace(NamedTuple):
 
 
 class SharedClocks:
-    """The hosts' clocks in Redis, which is left alone for a while after it fails."""
+    """The hosts' clocks in Redis, which is left alone for a while after it fails.
+
+    Bookings made together go in one call: a connection for each would fail just when busiest.
+    """
 
     def __init__(self, redis: "Redis") -> None:
         self._book = redis.register_script(BOOK)
         self._retry_at = 0.0
+        self._keys: list[str] = []
+        self._terms: list[float] = []
+        self._call: asyncio.Task[list[bytes] | None]
 
     async def book(self, host: str, cost: float, tolerance: float, longest: float) -> float | None:
         """The wait for a turn, or None if Redis cannot tell."""
-        from redis import RedisError  # only a process that has Redis pays for importing it
-
         if time.monotonic() < self._retry_at:
             return None
+        if not (position := len(self._keys)):
+            self._call = asyncio.create_task(self._send())
+        self._keys.append(f"topicbroker:rate:{host}")
+        self._terms += (cost, tolerance, longest)
+        waits = await asyncio.shield(self._call)
+        return float(waits[position]) if waits else None
+
+    async def _send(self) -> list[bytes] | None:
+        from redis import RedisError  # only a process that has Redis pays for importing it
+
+        keys, terms, self._keys, self._terms = self._keys, self._terms, [], []
         try:
             async with asyncio.timeout(REDIS_PATIENCE):
-                keys = [f"topicbroker:rate:{host}"]
-                return float(await self._book(keys, [cost, tolerance, longest]))
+                return list(await self._book(keys, terms))
         except (RedisError, OSError) as error:
             if time.monotonic() >= self._retry_at:
                 log.warning("rate limits hold per process until Redis answers again: %r", error)

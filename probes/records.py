@@ -47,6 +47,8 @@ class Page(Struct, gc=False):
     total: Total | None = None
     cursor: str | None = None
     partial: bool = False
+    #: The URL of the engine's OpenSearch description, if the reply links to one.
+    description: str | None = None
 
 
 class Probe(Struct):

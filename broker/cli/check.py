@@ -15,6 +15,7 @@ commands = typer.Typer()
 
 Word = Annotated[str | None, typer.Option(help="A word that has hits, if no common one does.")]
 
+HITS_SHOWN = 5
 TEXT_SHOWN = 100
 
 
@@ -61,9 +62,8 @@ def show_outcome(trial: "Trial") -> None:
         marks = {"estimate": "about ", "at_least": "at least ", "exact": ""}
         count = f"{marks[trial.total.kind]}{trial.total.count:,}" if trial.total else "some"
         say(f"A search for '{trial.word}' finds {count}:\n")
-        rows = (
-            [hit.title, shorten(hit.text, TEXT_SHOWN), hit.url, hit.category] for hit in trial.hits
-        )
+        shown = trial.hits[:HITS_SHOWN]
+        rows = ([hit.title, shorten(hit.text, TEXT_SHOWN), hit.url, hit.category] for hit in shown)
         print_table(["Title", "Text", "Link", "Category"], rows)
         say("")
     for warning in trial.warnings:

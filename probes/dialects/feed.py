@@ -3,7 +3,7 @@
 import re
 
 from probes.dialects.base import Reply
-from probes.dialects.documents import finished, without_markup
+from probes.dialects.documents import DESCRIPTION_TYPE, finished, web_link, without_markup
 from probes.dialects.json_replies import as_count, reported
 from probes.dialects.template import Templated
 from probes.dialects.xml_replies import Element, name_of, read_xml, text_of
@@ -27,13 +27,14 @@ class Feed(Templated):
         if marker and documents and marker in documents[0].id:
             raise reported(documents[0].text)
         count = as_count(text_of(next(root.iter("{*}totalResults"), None)))
-        if count is None:
-            return Page(documents)
-        if 0 < count <= query.offset:
+        if count and count <= query.offset:
             documents = []  # past the end, some engines give the last page again
         # The standard lets the count be a guess, unless all the hits are here to be counted.
         whole = count == len(documents) and not query.offset
-        return Page(documents, Total(count, "exact" if whole else "estimate"))
+        total = None if count is None else Total(count, "exact" if whole else "estimate")
+        links = (link for link in root.iter("{*}link") if link.get("type") == DESCRIPTION_TYPE)
+        description = next((web_link(link.get("href", ""), reply.url) for link in links), None)
+        return Page(documents, total, self.cursor_after(query), description=description)
 
 
 def _document(entry: Element) -> Document:

@@ -59,32 +59,34 @@ class GenericJson(Templated):
             self._plain = PlainDecoder(replace(fields, id=fields.id or "id"))
 
     def parse(self, reply: Reply, query: Query) -> Page:
-        wanted = self.wanted(query)
-        documents, total, cursor = self._read_plain(reply, wanted) or self._read(reply, wanted)
+        documents, total, cursor = self._read_plain(reply, query) or self._read(reply, query)
         count = as_count(total)
         return Page(
             documents,
             None if count is None else Total(count),
-            first_text(cursor) if cursor else None,
+            self.cursor_after(query, first_text(cursor) if cursor else None),
         )
 
-    def _read_plain(self, reply: Reply, wanted: slice) -> Parts | None:
+    def _read_plain(self, reply: Reply, query: Query) -> Parts | None:
         """What `_read` gives, several times faster, for the usual reply."""
         if self._plain is None:
             return None
         try:
-            hits, total, cursor = self._plain(reply.body, wanted)
+            hits, total, cursor = self._plain(reply.body, self.wanted(query))
         except (ValueError, RecursionError):
             return None
         documents = finished(hits, self.source, reply)
         return (documents, total, cursor) if documents or not hits else None
 
-    def _read(self, reply: Reply, wanted: slice) -> Parts:
+    def _read(self, reply: Reply, query: Query) -> Parts:
         data = read_json(reply)
         if error := self._error(data):
             raise reported(error)
-        hits = hits_in(self._hits(data), self.source.fields.hits or "", data, self.source)
-        return self._documents(hits[wanted], reply), self._total(data), self._cursor(data)
+        found, count = self._hits(data), as_count(self._total(data))
+        if found is None and count is not None and count <= query.offset:
+            found = []  # some APIs leave an empty list out
+        hits = hits_in(found, self.source.fields.hits or "", data, self.source)
+        return self._documents(hits[self.wanted(query)], reply), count, self._cursor(data)
 
 
 def jmespath_getter(expression: str) -> Getter:

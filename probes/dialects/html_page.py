@@ -6,7 +6,7 @@ from contextlib import suppress
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from probes.dialects.base import Reply
-from probes.dialects.documents import finished, without_markup
+from probes.dialects.documents import DESCRIPTION_TYPE, finished, web_link, without_markup
 from probes.dialects.json_replies import PARTS, reported
 from probes.dialects.template import Templated
 from probes.errors import MalformedReplyError, MisconfiguredError, OversizedReplyError
@@ -53,7 +53,8 @@ class HtmlPage(Templated):
             )
         if total and 0 < total.count <= query.offset:
             documents = []  # past the end, some engines give the last page again
-        return Page(documents, total, self._cursor.text(page) or None)
+        cursor = self.cursor_after(query, self._cursor.text(page) or None)
+        return Page(documents, total, cursor, description=linked_description(page, reply))
 
     def _document(self, hit: LexborNode) -> Document:
         key, title, text, url, category, doi = [part.text(hit) for part in self._parts]
@@ -67,6 +68,11 @@ def read_html(reply: Reply) -> LexborHTMLParser:
         if reply.charset:
             return LexborHTMLParser(reply.body.decode(reply.charset, "replace"))
     return LexborHTMLParser(reply.body, encoding=True)
+
+
+def linked_description(page: LexborHTMLParser, reply: Reply) -> str | None:
+    link = page.css_first(f'link[type="{DESCRIPTION_TYPE}"][href]')
+    return web_link(link.attributes["href"] or "", reply.url) if link else None
 
 
 class _Selector:

@@ -27,7 +27,7 @@ class Meilisearch(Dialect):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.match = "all"  # it has no OR
-        self._endpoint = Endpoint(source.url, "/search")
+        self._endpoint = index_at(source.url)
         self._url = self._endpoint.url("/search")
         self._fixed: dict[str, Any] = {
             "matchingStrategy": "all",
@@ -78,3 +78,9 @@ class Meilisearch(Dialect):
 
     def _documents(self, data: object, key: str, reply: Reply) -> list[Document]:
         return self.reader(hits_in(at(data, key), key, data, self.source), reply)
+
+
+def index_at(url: str) -> Endpoint:
+    """The index, less the `/search` that is no part of it unless it is the index's name."""
+    whole = Endpoint(url)
+    return whole if whole.path.endswith("/indexes/search") else Endpoint(url, "/search")

@@ -1,5 +1,6 @@
 """Apache Solr. The URL names a core or a collection, and may carry parameters such as `fq`."""
 
+import re
 from collections.abc import Sequence
 
 from probes.dialects.base import Dialect, Reply, Request, Shortcut
@@ -90,4 +91,5 @@ class Solr(Dialect):
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    # Even between quotes, Solr would replace ${name} with the parameter of that name.
+    return '"' + re.sub(r'[\\"{]', r"\\\g<0>", text) + '"'

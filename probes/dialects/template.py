@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 
 from probes.dialects.base import Dialect, Reply, Request, Shortcut, random_run
-from probes.dialects.json_replies import JSON_HEADERS
+from probes.dialects.json_replies import JSON_HEADERS, as_count
 from probes.dialects.literal import plain, required, without_operators
 from probes.errors import MalformedReplyError, MisconfiguredError
 from probes.records import Document, Query
@@ -57,6 +57,8 @@ class Templated(Dialect):
         self._by_page = bool(self._names & {"page", "page-1"})
         self.has_offsets = self._by_offset or self._by_page
         self.has_limit = "limit" in self._names
+        # The engine's own page size may not be the one set, so pages are counted in the cursor.
+        self._counts_pages = self._by_page and not self._names & {"limit", "cursor"}
         self.has_phrases = source.syntax.phrase is not None
         self.has_exclusion = source.syntax.excluded is not None
         if "query" not in self._names:
@@ -74,7 +76,7 @@ class Templated(Dialect):
     def request(self, query: Query) -> Request:
         text, cursor = self._text(query), query.cursor or self._first_cursor
         limit = query.limit if self._by_page else query.limit + self.skipped(query)
-        page = query.offset // self._page_size(query)
+        page = self._page(query)
         values: dict[str, object] = {
             "query": quote(text, ""),
             "cursor": cursor and quote(cursor, ""),
@@ -115,10 +117,20 @@ class Templated(Dialect):
     def wanted(self, query: Query) -> slice:
         """Which of the reply's hits answer the query."""
         start = self.skipped(query)
-        return slice(start, start + query.limit)
+        # What is cut from a page of fixed size cannot be asked for: the cursor leads past it.
+        is_whole = self._counts_pages or ("cursor" in self._names and not self.has_limit)
+        return slice(start, None if is_whole else start + query.limit)
+
+    def cursor_after(self, query: Query, given: str | None = None) -> str | None:
+        """The next page's cursor, where the reply has `given`."""
+        return str(self._page(query) + 1) if self._counts_pages else given
 
     def _list(self, limit: int, offset: int) -> Request:
         return Request(self._listing.fill({"limit": limit, "offset": offset}))
+
+    def _page(self, query: Query) -> int:
+        counted = as_count(query.cursor) if self._counts_pages else None
+        return counted or query.offset // self._page_size(query)
 
     def _page_size(self, query: Query) -> int:
         return max(query.limit, 1) if "limit" in self._names else self.source.limits.page_size
@@ -133,10 +145,10 @@ class Templated(Dialect):
         if syntax.phrase:
             parts += [syntax.phrase.replace("{}", phrase) for phrase in plain(query.phrases)]
         text = required(syntax.conjunction.join(parts))
-        if syntax.excluded:
-            text += "".join(
-                syntax.excluded.replace("{}", word) for word in without_operators(query.excluded)
-            )
+        for unwanted in plain(query.excluded):
+            # Outside quotes, a phrase would be read as separate words.
+            if syntax.excluded and (" " not in unwanted or '"{}"' in syntax.excluded):
+                text += syntax.excluded.replace("{}", unwanted)
         return text
 
 

@@ -19,7 +19,7 @@ from probes.discovery.trial import NONSENSE, telling_words, try_out
 from probes.errors import MalformedReplyError, MisconfiguredError, RemoteError, UnauthorizedError
 from probes.presets import preset_files, usable_presets
 from probes.records import Document, Match, Query
-from probes.source import Source
+from probes.source import Limits, Source
 
 #: The kind of a source that is yet to be discovered.
 UNKNOWN = "auto"
@@ -74,6 +74,8 @@ async def _discover(seed: Source, errand: Errand, list_single: bool) -> Discover
     source, trial = await _first_that_works(sighting.candidates, errand, words)
     if has_template(source) and source.match is None and trial.hits:
         source = replace(source, match=await _default_operator(source, errand, trial.hits))
+    if has_template(source) and (size := _fixed_page_size(source, trial)):
+        source = replace(source, limits=replace(source.limits, page_size=size))
     name = _as_name(sighting.name) or _name_by_address(source)
     return Discovery(sighting.engine, [], source, trial, name)
 
@@ -139,12 +141,25 @@ async def _default_operator(source: Source, errand: Errand, hits: list[Document]
     return None
 
 
+def _fixed_page_size(source: Source, trial: Trial) -> int | None:
+    """The hits on a page of an engine that numbers its pages, and takes no limit."""
+    request, is_given = (
+        source.url + (source.body or ""),
+        source.limits.page_size != Limits().page_size,
+    )
+    if is_given or "{page" not in request or "{limit}" in request:
+        return None
+    return len(trial.hits) if trial.total and trial.total.count > len(trial.hits) else None
+
+
 def _name_by_address(source: Source) -> str:
-    """The host's name or, where that says nothing, the first folder of the path."""
+    """The host's name or, where that says nothing, a folder of the path, or else the port."""
     parts = urlsplit(source.url)
     host, folders = parts.hostname or source.kind, parts.path.split("/")[1:-1]
-    is_telling = host != "localhost" and not re.fullmatch(r"[\d.]+|.*:.*", host)
-    return _as_name(host if is_telling or not folders else folders[0])
+    if not re.fullmatch(r"localhost|[\d.]+|.*:.*", host):
+        return _as_name(host)
+    telling = (name for name in map(_as_name, folders) if not re.fullmatch(r"|api|v\d+", name))
+    return next(telling, f"search-{parts.port or parts.scheme}")
 
 
 def _as_name(text: str) -> str:

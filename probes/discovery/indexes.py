@@ -10,6 +10,7 @@ from probes.dialects.elasticsearch import stored_fields
 from probes.dialects.endpoint import Endpoint
 from probes.dialects.guessing import DOCUMENTS_READ, with_guessed_fields
 from probes.dialects.json_replies import at, json_request, path_getter
+from probes.dialects.meilisearch import index_at
 from probes.discovery.records import Index, Sighting
 from probes.discovery.site import Site
 from probes.discovery.trial import telling_words
@@ -17,9 +18,13 @@ from probes.source import Source
 
 MOST_INDEXES = 10_000
 
+_OF_ONE_SEARCH = ("q", "df", "default_operator", "from", "size", "sort", "_source", "pretty")
+
 
 async def elasticsearch(site: Site) -> Sighting | None:
     endpoint, about = Endpoint(site.source.url, "/_search"), site.landing_json
+    # A pasted `q` would take the place of every query.
+    endpoint.parameters = [pair for pair in endpoint.parameters if pair[0] not in _OF_ONE_SEARCH]
     if at(about, "cluster_name") and at(about, "version", "number"):
         names = [
             name for name in keys_of(await site.json(endpoint.url("/_alias"))) if name[0] != "."
@@ -67,7 +72,7 @@ async def _solr_cores(site: Site, root: str) -> Sighting | None:
 
 
 async def meilisearch(site: Site) -> Sighting | None:
-    endpoint = Endpoint(site.source.url, "/search")
+    endpoint = index_at(site.source.url)
     if "/indexes/" not in endpoint.path:
         root = f"{endpoint.base.removesuffix('/indexes')}/indexes"
         listed = await site.json(f"{root}?limit={MOST_INDEXES}")

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from probes.addresses import origin_of
@@ -14,6 +15,9 @@ from probes.dialects.template import encoded
 from probes.discovery.errand import Errand
 from probes.errors import MalformedReplyError, MisconfiguredError, RemoteError, UnauthorizedError
 from probes.source import Source
+
+#: Only the links in a page's head are wanted, and a long page is slow to parse.
+HEAD_TAGS = 2000
 
 
 class Site:
@@ -34,7 +38,8 @@ class Site:
 
     @cached_property
     def landing_page(self) -> LexborHTMLParser:
-        return read_html(self.landing)
+        head = b"<".join(self.landing.body.split(b"<", HEAD_TAGS)[:HEAD_TAGS])
+        return read_html(replace(self.landing, body=head))
 
     async def get(self, request: Request | str) -> Reply | None:
         """The reply, or None if the server has no such thing. Graver failures are raised."""

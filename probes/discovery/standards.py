@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from probes.dialects.base import Reply
 from probes.dialects.documents import as_text
 from probes.dialects.endpoint import Endpoint
+from probes.dialects.html_page import linked_description
 from probes.dialects.json_replies import as_count, at
 from probes.dialects.template import encoded
 from probes.dialects.xml_replies import Element, read_xml, text_of
@@ -16,14 +17,10 @@ from probes.discovery.records import Sighting
 from probes.discovery.site import Site
 from probes.errors import MalformedReplyError, MisconfiguredError
 from probes.presets import usable_presets
+from probes.syndication import obey
 
 _FEEDS = ("application/atom+xml", "application/rss+xml")
 _PARAMETER = re.compile(r"\{([\w:.-]+)(\?)?\}")
-_FORBIDDEN = {
-    "limited": "passing its results on to other programs",
-    "private": "showing its results or passing them on",
-    "closed": "searching it",
-}
 
 
 async def known_page(site: Site) -> Sighting | None:
@@ -78,18 +75,11 @@ async def sru(site: Site) -> Sighting | None:
 
 
 async def description(site: Site) -> Sighting | None:
-    reply: Reply | None = site.landing
-    if link := site.landing_page.css_first(
-        'link[type="application/opensearchdescription+xml"][href]'
-    ):
-        reply = await site.get(encoded(urljoin(site.landing.url, link.attributes["href"])))
+    link = linked_description(site.landing_page, site.landing)
+    reply = await site.get(encoded(link)) if link else site.landing
     if (root := _xml_or_none(reply, "OpenSearchDescription")) is None or reply is None:
         return None
-    if forbidden := _FORBIDDEN.get(text_of(root.find("{*}SyndicationRight")).lower()):
-        raise MisconfiguredError(
-            f"the site's OpenSearch description forbids {forbidden}. Ask its owner to set "
-            "SyndicationRight to open."
-        )
+    obey(root)
     by_type = {
         url.get("type", "").partition(";")[0]: url
         for url in root.iter("{*}Url")

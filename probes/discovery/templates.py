@@ -31,7 +31,7 @@ _PARAMETERS = {
 _HITS = ("hits", "results", "items", "docs", "documents", "records", "rows", "data")
 _TOTALS = (
     "total", "totalresults", "totalcount", "totalhits", "numfound", "nbhits", "hitcount", "found",
-    "count",
+    "totalitems", "count",
 )  # fmt: skip
 _CURSORS = ("nextcursor", "nextcursormark", "nextpagetoken", "cursor", "next", "after")
 _FEED = re.compile(rb"<(rss|feed|rdf:RDF)[\s>]")
@@ -142,7 +142,10 @@ def _total_path(values: dict[Path, Any]) -> str | None:
         if path and as_count(value) and ("total" in _bare(path[-1]) or as_count(value) not in full)
     ]
     endings = [path for path in counts if _bare(path[-1]).endswith(("count", "total"))]
-    return _named(counts, _TOTALS) or next(map(jmespath_of, endings), None)
+    totals = [path for path in counts if "total" in _bare(path[-1])]
+    return (
+        _named(totals, _TOTALS) or _named(counts, _TOTALS) or next(map(jmespath_of, endings), None)
+    )
 
 
 def _named(paths: list[Path], names: tuple[str, ...]) -> str | None:

@@ -13,6 +13,7 @@ from probes.discovery.records import Trial
 from probes.errors import RejectedQueryError, RemoteError
 from probes.records import Document, Page, Query
 from probes.source import Source
+from probes.syndication import description_at, obey
 
 T = TypeVar("T")
 
@@ -55,6 +56,8 @@ class _Tester:
         trial.size = await self._optional(self.dialect.size())
         for word in words or await self._likely_words():
             page = await self._shown_search(word)
+            if page.description and page.documents:
+                obey(await self._optional(description_at(page.description)))
             if page.documents:
                 await self._look_for_faults(page)
                 return
@@ -85,7 +88,7 @@ class _Tester:
         if [hit.id for hit in (await self._search(Query((NONSENSE,), limit=HITS_SHOWN)))] == ids:
             self.trial.error = "every query gets the same hits. Check the url's parameter names."
             return
-        if len(hits) == HITS_SHOWN:
+        if len(hits) >= HITS_SHOWN:
             onward = Query(
                 (self.trial.word,), limit=HITS_SHOWN, offset=len(hits), cursor=page.cursor
             )

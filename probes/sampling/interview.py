@@ -53,6 +53,8 @@ class Interview:
                     attempts -= 1
                     await asyncio.sleep(FIRST_RETRY_SECONDS * 2 ** (self._failures - 1))
             else:
+                if page.description and not self.answered:
+                    await self._obey(page.description)
                 self.answered, self._failures = True, 0
                 return page
         return None
@@ -71,6 +73,12 @@ class Interview:
                 self._failures = 0
                 return answer
         return None
+
+    async def _obey(self, description: str) -> None:
+        # It needs the XML parser, which most serving processes never do.
+        from probes.syndication import description_at, obey
+
+        obey(await self.shortcut(description_at(description)))
 
     async def _take_turn(self) -> None:
         while pause := self.remote.pause_left():

@@ -100,7 +100,7 @@ async def _count_by_paging(survey: Survey, words: tuple[str, ...]) -> Net | None
         page = await survey.page(words, limit, offset)
         found = len(page.documents) if page else 0
         hits = offset + found if found else hits
-        past_end = past_end if found == limit else offset + found
+        past_end = past_end if found >= limit else offset + found
     return Net(words, hits, hits % 100 == 0) if hits else None
 
 

@@ -8,7 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from probes.caps import LARGEST_TOTAL, cap_documents
-from probes.errors import RemoteError
+from probes.errors import MisconfiguredError, RemoteError
 from probes.records import Probe, Query, Sample, Total
 from probes.remote import Remote
 from probes.sampling.first_words import find_first_words
@@ -27,6 +27,8 @@ GLIMPSE_SHARE = 1 / 25
 LEAST_RANDOM_YIELD = 0.2
 #: So many rare words single out a document.
 IDENTIFYING_WORDS = 4
+#: A database is unsearchable if so many words of its own documents find nothing.
+WORDS_CHECKED = 3
 #: How many of the commonest words are counted: with a request each, or all in one request.
 WORDS_COUNTED_SINGLY = 8
 WORDS_COUNTED_AT_ONCE = 200
@@ -68,6 +70,8 @@ class _Sampler:
         fair = await self._draw_by_shortcut()
         if not (self.told_size and len(fair) >= min(self.wanted, self.told_size)):
             fair += await self._draw_by_searching(has_enough=len(fair) >= self.wanted)
+        else:
+            await self._check_searchable()
         order = [*fair, *fairest_first(survey, list(survey.documents), self.random)]
         kept = list(dict.fromkeys(order))[: self.wanted]
         if not survey.has_snippets and self._may_read_one_more():
@@ -117,6 +121,22 @@ class _Sampler:
                 return drawn
         self.catches = await walk(survey, self.random)
         return []
+
+    async def _check_searchable(self) -> None:
+        """An engine that searches the wrong field lists its documents, yet finds none."""
+        survey = self.survey
+        common = [term for term, _ in survey.holders.most_common(WORDS_COUNTED_AT_ONCE)]
+        # Long words are no engine's stop words.
+        longest = sorted(filter(survey.is_askable, common), key=len, reverse=True)[:WORDS_CHECKED]
+        for term in longest:
+            page = await survey.page((survey.word[term],), 1)
+            if page is None or page.documents:
+                return
+        if longest:
+            raise MisconfiguredError(
+                "the database lists documents, but a search for their own words finds none. "
+                "Set fields.searched, or let `topicbroker add URL` work the fields out."
+            )
 
     def _size(self) -> Total:
         survey, net = self.survey, self.net

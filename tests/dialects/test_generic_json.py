@@ -117,7 +117,7 @@ def test_every_way_of_paging_reaches_the_eleventh_hit(dialect, read, template, s
     paged = dialect("json", f"http://db.example/?q={{query}}&{template}", fields=FIELDS)
     assert paged.request(Query(("a",), limit=5, offset=10)).url.endswith(f"q=a&{sent}")
     page = read(paged, {"results": [{"title": str(n)} for n in range(20)]}, limit=5, offset=10)
-    assert [hit.title for hit in page.documents] == [str(first + n) for n in range(5)]
+    assert [hit.title for hit in page.documents[:5]] == [str(first + n) for n in range(5)]
 
 
 @quick
@@ -167,3 +167,36 @@ def test_runs_of_a_listing_cover_the_database_once(dialect):
 def test_settings_that_cannot_work_are_refused(dialect, changes, message):
     with pytest.raises(MisconfiguredError, match=re.escape(message)):
         dialect(**{"kind": "json", "fields": FIELDS} | changes)
+
+
+@pytest.mark.parametrize("paging", ["p={page}", "p={page-1}", "p={cursor}"])
+@pytest.mark.parametrize("fixed_size", [3, 25])
+def test_no_hit_is_skipped_where_the_engine_sets_the_page_size(dialect, read, paging, fixed_size):
+    fields = FIELDS | ({"cursor": "next"} if "cursor" in paging else {})
+    paged = dialect("json", f"http://db.example/?q={{query}}&{paging}", fields=fields)
+    titles, seen, cursor = [str(n) for n in range(60)], [], None
+    while len(seen) < len(titles):
+        place = {"limit": 10, "offset": len(seen), "cursor": cursor}
+        sent = paged.request(Query(("a",), **place)).url.rpartition("=")[2]
+        number = int(sent or 0) - (paging == "p={page}")
+        hits = [{"title": title} for title in titles[number * fixed_size :][:fixed_size]]
+        page = read(paged, {"results": hits, "next": number + 1}, **place)
+        assert page.documents
+        seen, cursor = seen + [hit.title for hit in page.documents], page.cursor
+    assert seen == titles
+
+
+def test_a_reply_may_leave_the_list_out_when_its_count_says_that_it_is_empty(plain, read):
+    assert read(plain, {"total": 0}).documents == []
+    assert read(plain, {"total": 10}, offset=10).documents == []
+    with pytest.raises(MalformedReplyError, match="no list"):
+        read(plain, {"total": 10})
+
+
+@pytest.mark.parametrize(
+    ("excluded", "sent"), [(" -{}", "hotel -spa"), (' -"{}"', 'hotel -"new york" -"spa"')]
+)
+def test_an_excluded_phrase_does_not_exclude_each_of_its_words(dialect, excluded, sent):
+    excluding = dialect("json", fields=FIELDS, syntax={"excluded": excluded})
+    request = excluding.request(Query(("hotel",), excluded=("new york", "spa")))
+    assert parse_qs(urlsplit(request.url).query) == {"q": [sent]}

@@ -157,3 +157,9 @@ def test_a_page_whose_layout_changed_is_not_taken_as_empty(dialect, read):
 def test_a_page_is_read_in_its_encoding(dialect, read, meta, charset):
     page = f'{meta}<li class="hit"><h3>Чай</h3>'.encode("cp1251")
     assert read(dialect("html", fields=SELECTORS), page, charset).documents[0].title == "Чай"
+
+
+@pytest.mark.parametrize("url", ["/indexes/search", "/indexes/search/search"])
+def test_a_meilisearch_index_may_be_called_search(dialect, url):
+    request = dialect("meilisearch", f"http://db.example{url}").request(Query(("a",)))
+    assert request.url == "http://db.example/indexes/search/search"

@@ -16,6 +16,9 @@ from probes.source import Fields, Source
 from tests.support.fruit import DOCUMENTS
 
 FEED = "<rss><channel>{}</channel></rss>"
+LINK_TO_DESCRIPTION = (
+    '<link rel="search" type="application/opensearchdescription+xml" href="/osd.xml"/>'
+)
 SECRET = "s3cret"
 
 
@@ -209,3 +212,30 @@ async def test_a_preset_is_known_by_its_name_or_its_host(url, name, asked):
 )
 def test_fields_are_told_by_their_names_and_contents(document, fields):
     assert with_guessed_fields(seed(""), [document]).fields == fields
+
+
+async def test_a_feed_is_held_to_the_description_that_it_links_to(site):
+    closed = description("/s?q={searchTerms}", "<SyndicationRight>limited</SyndicationRight>")
+    feed = FEED.format(f"{LINK_TO_DESCRIPTION}<item><title>Apple</title></item>")
+    library = await site(lambda request: feed if request.path == "/s" else closed)
+    assert "forbids" in (await find(f"{library.url}/s?q={{query}}")).trial.error
+
+
+async def test_the_size_of_an_engines_fixed_pages_is_measured(site):
+    shop = await site(lambda r: api(r.query["q"], 8 * int(r.query["page"]) - 8, 8))
+    found = await find(f"{shop.url}/api/v2/find?q=apple&page=1")
+    assert (found.source.limits.page_size, found.source.fields.total) == (8, "meta.totalCount")
+    assert found.name == f"search-{shop.port}"
+
+
+async def test_a_long_page_still_leads_to_its_description(site):
+    page = f"<head>{LINK_TO_DESCRIPTION}</head>" + "<p>A long article.</p>" * 20_000
+    pages = {"/": page, "/osd.xml": description("/s?q={searchTerms}")}
+    library = await site(lambda request: pages.get(request.path, FEED))
+    assert (await find(library.url)).source.url == f"{library.url}/s?q={{query}}"
+
+
+async def test_a_search_pasted_from_elasticsearch_does_not_fix_the_query(site):
+    index = await site(lambda _: {"_shards": {"total": 1}, "hits": {"hits": []}})
+    found = await find(f"{index.url}/news/_search?q=apple&size=3&routing=eu")
+    assert found.source.url == f"{index.url}/news?routing=eu"

@@ -58,7 +58,7 @@ async def test_a_server_with_one_index_stands_for_it(servers, find, engine):
 @pytest.mark.parametrize(
     ("engine", "old", "new"),
     [
-        ("OpenSearch", "/fruit", "/fruit/_search"),
+        ("OpenSearch", "/fruit", "/fruit/_search?q=apple&size=3&pretty=true"),
         ("Solr", "/fruit", "/#/fruit/query"),
         ("Solr", "/fruit", "/fruit/select?q=apple&rows=3"),
         ("Zebra", "/fruit", "/fruit?operation=searchRetrieve&query=apple"),
@@ -177,3 +177,8 @@ async def test_datasette_without_sql_is_searched_through_its_table(servers, find
     page = await search(source, Query(("apple", "lemon")))
     assert (source.ranked, fruit.numbers(page.documents)) == (False, [0, 10, 20, 30, 40])
     assert call(page.documents[0].url)
+
+
+async def test_solr_expands_no_macro_in_a_query(servers, find, search):
+    source = (await find(servers.fruit("Solr"))).source
+    assert (await search(source, Query(("${apple}",)))).total == Total(23)

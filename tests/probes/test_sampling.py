@@ -14,7 +14,7 @@ from broker.demo.engines import Engine
 from broker.text import analyser_for, words
 from probes import health
 from probes.dialects.base import Request, Shortcut
-from probes.errors import EmptyDatabaseError, MalformedReplyError, RemoteError
+from probes.errors import EmptyDatabaseError, MalformedReplyError, MisconfiguredError, RemoteError
 from probes.records import Document, Total
 from probes.remote import Remotes
 from probes.sampling import interview, probe, sample
@@ -299,5 +299,33 @@ async def test_shortcuts_are_taken_where_offered_and_allowed(allowed):
     assert len(found.documents) == 300
     assert found.size.count == pytest.approx(1234, rel=0.03)
     if allowed:
-        assert (found.size, database.requests) == (Total(1234, "exact"), 1)
+        assert (found.size, database.requests) == (Total(1234, "exact"), 2)
         assert len(found.frequencies) == 200
+
+
+async def test_a_database_that_lists_documents_but_finds_none_is_refused():
+    """So it is with a Solr core whose default field is empty."""
+    stored = [{"id": hit.id, "title": hit.id, "body": hit.text} for hit in collection(1234)[:10]]
+
+    async def core(request):
+        found = stored if request.query["q"] == "*:*" else []
+        return web.json_response({"response": {"numFound": len(found), "docs": found}})
+
+    with pytest.raises(MisconfiguredError, match=r"fields\.searched"):
+        await sampled(core, path="/solr/core", kind="solr", fields={})
+
+
+@pytest.mark.parametrize("right", ["open", "private"])
+async def test_a_feed_registered_by_its_template_obeys_its_description(right):
+    async def library(request):
+        if request.path == "/osd.xml":
+            rule = f"<SyndicationRight>{right}</SyndicationRight>"
+            return web.Response(text=f"<OpenSearchDescription>{rule}</OpenSearchDescription>")
+        link = '<link rel="search" type="application/opensearchdescription+xml" href="/osd.xml"/>'
+        return web.Response(text=f"<feed>{link}<entry><title>Apple trees</title></entry></feed>")
+
+    if right == "open":
+        assert len((await sampled(library, kind="feed", fields={})).documents) == 1
+    else:
+        with pytest.raises(MisconfiguredError, match="forbids"):
+            await sampled(library, kind="feed", fields={})
