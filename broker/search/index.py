@@ -86,10 +86,10 @@ def build_index(profiles: Sequence[Profile], classifications: Sequence[Classific
         norms=np.sqrt(totals(holders, shares, len(profiles))).clip(1e-9),
         snippets=[profile.snippets for profile in profiles],
         term_starts=term_starts,
-        holders=_narrowed(holders),
+        holders=narrowed(holders),
         shares=shares,
-        entry_starts=_narrowed(entry_starts),
-        rows=_narrowed(rows)[documents],
+        entry_starts=narrowed(entry_starts),
+        rows=narrowed(rows)[documents],
         impacts=np.ceil(impacts).astype(np.uint8),
         placements=np.concatenate([np.zeros(0, np.int32), *placements], dtype=np.int32),
     )
@@ -117,6 +117,6 @@ def _hit_counts(
     return entries[found], hits[found]
 
 
-def _narrowed(numbers: Ints) -> Ints:
+def narrowed(numbers: Ints) -> Ints:
     kind: Any = np.min_scalar_type(-int(numbers.max(initial=0)) - 1)
     return numbers.astype(kind)

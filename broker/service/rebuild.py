@@ -1,72 +1,45 @@
 """Building a snapshot from the store and publishing it. This runs in a compute process."""
 
-import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
 
 import msgspec
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from broker.arrays import pack, unpack
 from broker.classify.records import Classification
 from broker.profile import Profile
-from broker.search.index import build_index
+from broker.search.index import Index, build_index
+from broker.search.joining import join_indexes
 from broker.service.model import Model, Trainer
+from broker.service.rebuild_inputs import Inputs, classification_basis, read_inputs
 from broker.service.snapshot import StoredSnapshot
 from broker.settings import Settings
 from broker.store import artifacts, databases, deployment, jobs, samples
-from broker.store.artifacts import Artifact, Stored
-from broker.store.databases import Entry
+from broker.store.artifacts import Artifact
 from broker.store.jobs import Claim
 from broker.store.samples import Derived
 from broker.store.sql import Store
 from broker.taxonomy.read import TaxonomyFile
 from broker.taxonomy.tree import Taxonomy
 from broker.text import Analyser, analyser_for
-from probes.records import Probe
 
 COMMONEST_WORDS = 5
 FIRST_WORDS = 200
-
-
-class Study(Struct, frozen=True):
-    """All of a sample that a rebuild needs, without its text."""
-
-    profile: Profile
-    probes: list[Probe]
-    own_categories: list[str | None] | None
-
-
-@dataclass
-class Inputs:
-    """One consistent reading of the store. Everything by name is about sampled databases only."""
-
-    entries: dict[str, Entry]
-    sample_ids: dict[str, str]
-    studies: dict[str, Study]
-    #: The studies that were not stored yet.
-    new_studies: dict[str, Derived]
-    classifications: dict[str, Derived]
-    labels: dict[str, str]
-    model: Model | None
-    #: The user's taxonomy, if there is one, and whether this is its first rebuild.
-    file: Stored | None
-    file_is_new: bool
+#: Indexing takes several times the memory of its result, so it goes by batches of databases.
+INDEXED_AT_ONCE = 500
 
 
 def rebuild(settings: Settings, claim: Claim, thorough: bool) -> None:
     """Redo only what the changes since the last snapshot touch or, if `thorough`, everything."""
-    analyser = analyser_for(settings.language)
     with closing(Store(settings.sql_url)) as store:
         with store.reading() as sql:
-            inputs = _read(sql, analyser)
+            inputs = read_inputs(sql, settings, thorough)
         try:
-            model = _model(inputs, settings, thorough)
+            model = _model(inputs, settings)
         except Exception as error:
             # An upload that cannot be trained on must not stop this rebuild and every later one.
             if not inputs.file_is_new:
@@ -74,134 +47,99 @@ def rebuild(settings: Settings, claim: Claim, thorough: bool) -> None:
             with store.writing() as sql:
                 _reject_upload(sql, claim, inputs, f"the taxonomy cannot be used: {error}")
             return rebuild(settings, claim, thorough)
-        classified, fresh = _classify(inputs, model, analyser) if model else ({}, {})
+        analyser = analyser_for(settings.language)
+        classified, derived = _classify(inputs, model, analyser) if model else ({}, {})
         parts = _snapshot_parts(inputs, model, classified, settings)
         with store.writing() as sql:
-            _publish(sql, claim, inputs, fresh, parts)
+            _publish(sql, claim, inputs, derived, parts)
     return None
 
 
-def _read(sql: Connection, analyser: Analyser) -> Inputs:
-    sample_ids = samples.ids(sql)
-    entries = {entry.name: entry for entry in databases.every(sql) if entry.name in sample_ids}
-    stored, studies, new_studies = dict(samples.get_derived(sql, "profile")), {}, {}
-    for name in entries:
-        basis = f"{sample_ids[name]} {analyser.language}"
-        if name not in stored or stored[name].basis != basis:
-            stored[name] = new_studies[name] = Derived(basis, pack(_study(sql, name, analyser)))
-        studies[name] = _sharing_strings(unpack(stored.pop(name).value, Study))
-    model = artifacts.get(sql, Artifact.MODEL)
-    uploaded = artifacts.get(sql, Artifact.NEXT_TAXONOMY)
-    return Inputs(
-        entries,
-        sample_ids,
-        studies,
-        new_studies,
-        dict(samples.get_derived(sql, "classification")),
-        artifacts.labels(sql),
-        unpack(model.value, Model) if model else None,
-        uploaded or artifacts.get(sql, Artifact.TAXONOMY),
-        bool(uploaded),
-    )
-
-
-def _study(sql: Connection, name: str, analyser: Analyser) -> Study:
-    sample = samples.get(sql, name)
-    assert sample
-    own = [document.category for document in sample.documents]
-    return Study(Profile.of(name, sample, analyser), sample.probes, own if any(own) else None)
-
-
-def _sharing_strings(study: Study) -> Study:
-    """Thousands of samples hold the same few words; one copy of each saves most of the memory."""
-    for strings in (study.profile.counts.terms, study.profile.words):
-        strings[:] = map(sys.intern, strings)
-    return study
-
-
-def _model(inputs: Inputs, settings: Settings, thorough: bool) -> Model | None:
-    previous, file = inputs.model, inputs.file
-    basis = f"{file.id if file else None} {settings.recipe}"
-    if previous and previous.basis == basis:
-        newcomers = [inputs.studies[name].profile for name in inputs.new_studies]
-        if not (thorough and previous.teachers) and not previous.is_stale(
-            inputs.entries, newcomers
-        ):
-            return previous
+def _model(inputs: Inputs, settings: Settings) -> Model | None:
+    if not inputs.new_basis:
+        return inputs.model
     profiles = [study.profile for study in inputs.studies.values()]
     analyser = analyser_for(settings.language)
-    trainer = Trainer(basis, analyser, settings.classification, inputs.entries, profiles)
-    if file:
-        return trainer.from_file(unpack(file.value, TaxonomyFile))
+    trainer = Trainer(inputs.new_basis, analyser, settings.classification, inputs.entries, profiles)
+    if inputs.file:
+        return trainer.from_file(unpack(inputs.file.value, TaxonomyFile))
     pinned = {id for entry in inputs.entries.values() for id in entry.registration.pinned}
-    learned = previous.learned if previous else None
+    learned = inputs.model.learned if inputs.model else None
     return trainer.from_samples(learned, keep=pinned | set(inputs.labels))
 
 
 def _classify(
     inputs: Inputs, model: Model, analyser: Analyser
 ) -> tuple[dict[str, Classification], dict[str, Derived]]:
-    """Every database's classification, and the stored form of those that are new."""
-    classified, fresh = {}, {}
+    """Each study's classification, and its stored form."""
+    classified, derived = {}, {}
     for name, study in inputs.studies.items():
-        registration = inputs.entries[name].registration
-        pinned, excluded = (
-            [id for id in ids if id in model.taxonomy.positions]
-            for ids in (registration.pinned, registration.excluded)
-        )
-        basis = f"{inputs.sample_ids[name]} {model.id} {pinned} {excluded}"
-        if (stored := inputs.classifications.get(name)) and stored.basis == basis:
-            classified[name] = unpack(stored.value, Classification)
-            continue
+        entry = inputs.entries[name]
         classified[name] = model.classifier.classify(
             study.profile,
             probes=study.probes,
             analyser=analyser,
             own_categories=study.own_categories,
-            pinned=pinned,
-            excluded=excluded,
+            pinned=entry.registration.pinned,
+            excluded=entry.registration.excluded,
         )
-        fresh[name] = Derived(basis, pack(classified[name]))
-    return classified, fresh
+        basis = classification_basis(entry, inputs.sample_ids[name], model)
+        derived[name] = Derived(basis, pack(classified[name]))
+    return classified, derived
 
 
 def _snapshot_parts(
     inputs: Inputs, model: Model | None, classified: dict[str, Classification], settings: Settings
 ) -> dict[Artifact, bytes | None]:
+    """Those that differ from the stored ones. None removes one."""
     if model:
         taxonomy = model.taxonomy
     else:
         file = inputs.file and unpack(inputs.file.value, TaxonomyFile)
         taxonomy = file.taxonomy if file else Taxonomy([], learned=True)
     teachers = model.teachers if model and model.learned else {}
-    profiles = [study.profile for study in inputs.studies.values()]
+    entries, last = inputs.entries, inputs.snapshot
+    commonest = (last.commonest_words if last else {}) | {
+        name: _commonest_words(study.profile) for name, study in inputs.studies.items()
+    }
+    open_names = [name for name, entry in entries.items() if not entry.registration.restricted]
+    votes = Counter(word for name in open_names for word in commonest[name])
     snapshot = StoredSnapshot(
         settings.language,
         settings.recipe,
         _renamed(taxonomy, inputs.labels),
-        build_index(profiles, list(classified.values())),
-        {name: entry.id for name, entry in inputs.entries.items()},
+        join_indexes(list(_indexes(inputs, classified)), list(entries)),
+        {name: entry.id for name, entry in entries.items()},
         [name for name, teacher in teachers.items() if not teacher.restricted],
-        _first_words([p for p in profiles if not inputs.entries[p.name].registration.restricted]),
+        [word for word, _ in votes.most_common(FIRST_WORDS)],
+        {name: commonest[name] for name in entries},
     )
-    categories = {name: found.categories for name, found in classified.items()}
+    if last and snapshot.index is last.index and snapshot == last:
+        return {}
+    categories = inputs.categories | {name: found.categories for name, found in classified.items()}
     parts: dict[Artifact, bytes | None] = {
         Artifact.SNAPSHOT: pack(snapshot),
-        Artifact.CATEGORIES: msgspec.json.encode(categories),
+        Artifact.CATEGORIES: msgspec.json.encode({name: categories[name] for name in entries}),
     }
     if model is not inputs.model:
         parts[Artifact.MODEL] = pack(model) if model else None
     return parts
 
 
-def _first_words(profiles: list[Profile]) -> list[str]:
-    """The words that most samples have among their commonest."""
-    votes = Counter(
-        profile.words[column]
-        for profile in profiles
-        for column in np.argsort(-profile.counts.document_frequencies)[:COMMONEST_WORDS]
-    )
-    return [word for word, _ in votes.most_common(FIRST_WORDS)]
+def _indexes(inputs: Inputs, classified: dict[str, Classification]) -> Iterator[Index]:
+    """The last index, and then those of the studies, which are used up to free their memory."""
+    if inputs.snapshot:
+        yield inputs.snapshot.index
+    names = list(classified)
+    for start in range(0, len(names), INDEXED_AT_ONCE):
+        batch = names[start : start + INDEXED_AT_ONCE]
+        profiles = [inputs.studies.pop(name).profile for name in batch]
+        yield build_index(profiles, [classified[name] for name in batch])
+
+
+def _commonest_words(profile: Profile) -> list[str]:
+    columns = np.argsort(-profile.counts.document_frequencies)[:COMMONEST_WORDS]
+    return [profile.words[column] for column in columns]
 
 
 def _renamed(taxonomy: Taxonomy, labels: Mapping[str, str]) -> Taxonomy:
@@ -231,7 +169,7 @@ def _publish(
             artifacts.remove(sql, name)
     if inputs.file and artifacts.remove(sql, Artifact.NEXT_TAXONOMY, inputs.file.id):
         artifacts.put(sql, Artifact.TAXONOMY, inputs.file.value, inputs.file.id)
-    deployment.advance(sql, snapshot=True)
+    deployment.advance(sql, snapshot=bool(parts))
     jobs.end(sql, claim)
 
 

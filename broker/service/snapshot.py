@@ -26,6 +26,8 @@ class StoredSnapshot(Struct, frozen=True):
     open_sources: list[str]
     #: Common words of open databases, with which to start sampling a new one.
     first_words: list[str]
+    #: Each database's vote for those, kept for the next rebuild.
+    commonest_words: dict[str, list[str]] = {}
 
 
 @dataclass(frozen=True)

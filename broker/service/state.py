@@ -99,8 +99,10 @@ class States:
     def _load(self, sql: Connection, cached: dict[int, bytes | None]) -> State:
         stored, snapshot = deployment.current(sql), self.current.snapshot
         if (version := stored.snapshot_version) != snapshot.version:
-            categories = cached.get(version) or _part(sql, Artifact.CATEGORIES)
-            snapshot = Snapshot.load(version, _part(sql, Artifact.SNAPSHOT), categories)
+            categories = cached.get(version) or artifacts.published(sql, Artifact.CATEGORIES)
+            snapshot = Snapshot.load(
+                version, artifacts.published(sql, Artifact.SNAPSHOT), categories
+            )
         entries = {entry.name: entry for entry in databases.every(sql)}
         callers = {hash: Caller.holding(key) for hash, key in keys.by_hash(sql).items()}
         return State(stored.revision, snapshot, entries, callers)
@@ -110,9 +112,3 @@ class States:
         if await self._cache.lacks_database_categories(snapshot.version):
             categories = await asyncio.to_thread(msgspec.json.encode, snapshot.categories)
             await self._cache.put_database_categories(snapshot.version, categories)
-
-
-def _part(sql: Connection, name: Artifact) -> bytes:
-    part = artifacts.get(sql, name)
-    assert part, "a snapshot's version and its parts are stored together"
-    return part.value

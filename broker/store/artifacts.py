@@ -29,6 +29,13 @@ def get(sql: Connection, name: Artifact) -> Stored | None:
     return Stored(*row) if row else None
 
 
+def published(sql: Connection, name: Artifact) -> bytes:
+    """A part of the snapshot, when one is known to exist."""
+    part = get(sql, name)
+    assert part, "a snapshot's version, its model and its parts are stored together"
+    return part.value
+
+
 def id_of(sql: Connection, name: Artifact) -> str | None:
     id: str | None = sql.scalar(select(artifacts.c.id).where(artifacts.c.name == name.value))
     return id

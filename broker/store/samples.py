@@ -39,6 +39,11 @@ def ids(sql: Connection) -> dict[str, str]:
     return {row.name: row.id for row in sql.execute(select(samples.c.name, samples.c.id))}
 
 
+def bases(sql: Connection, kind: Kind) -> dict[str, str]:
+    query = select(derived.c.name, derived.c.basis).where(derived.c.kind == kind)
+    return {row.name: row.basis for row in sql.execute(query)}
+
+
 def get_derived(
     sql: Connection, kind: Kind, name: str | None = None
 ) -> Iterator[tuple[str, Derived]]:
