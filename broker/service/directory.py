@@ -1,7 +1,6 @@
 """What a caller may read about the databases."""
 
 from datetime import UTC, datetime
-from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -33,17 +32,18 @@ class Directory:
         self._store, self._states = store, states
 
     async def page(self, listing: DatabaseListing, caller: Caller) -> Databases:
-        entries = await self._store.read(databases.every, listing.cursor)
+        def is_wanted(entry: Entry) -> bool:
+            return (
+                caller.may_see(entry.registration)
+                and listing.status in (None, entry.status)
+                and listing.contains.lower() in entry.name.lower()
+            )
+
+        limit = listing.limit
+        entries = await self._store.read(databases.first, limit + 1, listing.cursor, is_wanted)
         view = await self._view(caller)
-        wanted = (
-            entry
-            for entry in entries
-            if caller.may_see(entry.registration)
-            and listing.status in (None, entry.status)
-            and listing.contains.lower() in entry.name.lower()
-        )
-        page = [_describe(entry, view, caller) for entry in islice(wanted, listing.limit)]
-        return Databases(page, page[-1].name if next(wanted, None) else None)
+        page = [_describe(entry, view, caller) for entry in entries[:limit]]
+        return Databases(page, page[-1].name if len(entries) > limit else None)
 
     async def get(self, name: str, caller: Caller) -> Database:
         entry = await self._store.read(_visible, name, caller)

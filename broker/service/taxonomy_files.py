@@ -37,9 +37,11 @@ def file_in_use(sql: Connection) -> TaxonomyFile:
     examples: list[Example] = []
     taken: Counter[int] = Counter()
     for name, stored in list(samples.get_derived(sql, "classification")):
+        placements = unpack(stored.value, Classification).placements.tolist()
+        if all(taken[position] >= EXAMPLES_PER_CATEGORY for position in set(placements)):
+            continue
         sample = samples.get(sql, name)
         assert sample
-        placements = unpack(stored.value, Classification).placements.tolist()
         for document, position in zip(sample.documents, placements, strict=True):
             taken[position] += 1
             if position >= 0 and taken[position] <= EXAMPLES_PER_CATEGORY:

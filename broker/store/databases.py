@@ -1,7 +1,8 @@
 """Registrations, and how far each has come."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -59,7 +60,7 @@ def remove(sql: Connection, name: str) -> None:
 
 
 def find(sql: Connection, name: str) -> Entry | None:
-    return next(iter(_entries(sql, databases.c.name == name)), None)
+    return next(_entries(sql, databases.c.name == name), None)
 
 
 def get(sql: Connection, name: str) -> Entry:
@@ -72,12 +73,20 @@ def unknown(name: str) -> NotFoundError:
     return NotFoundError(f"there is no database '{name}'. `topicbroker list` shows them all.")
 
 
-def every(sql: Connection, after: str | None = None) -> list[Entry]:
-    return _entries(sql, *([databases.c.name > after] if after else []))
+def every(sql: Connection) -> list[Entry]:
+    return list(_entries(sql))
+
+
+def first(
+    sql: Connection, count: int, after: str | None, is_wanted: Callable[[Entry], bool]
+) -> list[Entry]:
+    """In the order of their names. No more are decoded than it takes to find them."""
+    following = _entries(sql, *([databases.c.name > after] if after else []))
+    return list(islice(filter(is_wanted, following), count))
 
 
 def due_for_refresh(sql: Connection, tried_before: float) -> list[Entry]:
-    return _entries(sql, databases.c.status == "ready", databases.c.tried_at < tried_before)
+    return list(_entries(sql, databases.c.status == "ready", databases.c.tried_at < tried_before))
 
 
 def mark_classified(sql: Connection, names: Collection[str]) -> None:
@@ -92,9 +101,8 @@ def fail_classifying(sql: Connection, error: str) -> None:
     sql.execute(waiting, {"status": "failed", "error": error})
 
 
-def _entries(sql: Connection, *conditions: ColumnElement[bool]) -> list[Entry]:
+def _entries(sql: Connection, *conditions: ColumnElement[bool]) -> Iterator[Entry]:
     query = select(databases).where(*conditions).order_by(databases.c.name)
-    return [
-        Entry(name, id, _REGISTRATION.decode(registration), *rest)
-        for name, id, registration, *rest in sql.execute(query)
-    ]
+    with sql.execute(query) as rows:
+        for name, id, registration, *rest in rows:
+            yield Entry(name, id, _REGISTRATION.decode(registration), *rest)
