@@ -23,7 +23,9 @@ LONGEST_NAME = 10
 #: Such a hit holds this part of the query's weight or, if less, what this many terms weigh.
 ENOUGH_WEIGHT = 0.85
 ENOUGH_TERMS = 4.5
-#: The part of a query's weight that words found nowhere must have, to be looked for everywhere.
+#: Words found nowhere are looked for everywhere if the query has few terms, or if they have this
+#: part of its weight. In a long question they are mostly typing errors.
+FEW_TERMS = 3
 LEAST_MISSING = 0.5
 
 
@@ -69,7 +71,8 @@ def last_wave(
     missing = ~holds.any(0) & np.array(ranking.unsampled, bool)
     if not len(holds):
         return _more(ranking, asked, LONGEST_RANKING, "no database so far had a hit")
-    if np.dot(ranking.weights, missing) > LEAST_MISSING * sum(ranking.weights):
+    least = LEAST_MISSING * sum(ranking.weights) if len(missing) > FEW_TERMS else 0
+    if np.dot(ranking.weights, missing) > least:
         return _more(ranking, asked, LONGEST_RANKING, "a word of the query was found nowhere")
     return None
 
