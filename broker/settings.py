@@ -71,6 +71,15 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         is_private = is_loopback(self.host) and not self.allowed_hosts
         return is_private if self.open_reading is None else self.open_reading
 
+    def prepare_data_folder(self) -> None:
+        """The store holds restricted text, so it is private even in a folder that is not."""
+        try:
+            self.data.mkdir(0o700, parents=True, exist_ok=True)
+            if not self.database_url:
+                self.sqlite_file.touch(0o600)
+        except OSError as error:
+            raise InvalidInputError(f"the data folder {self.data}: {error.strerror}.") from None
+
 
 def is_loopback(host: str) -> bool:
     try:

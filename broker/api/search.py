@@ -125,6 +125,7 @@ class Outcome(Struct, gc=False, omit_defaults=True):
     requests: int
     #: Above 1 if it was asked only because the first databases gave too little.
     wave: int
+    #: For admins.
     error: str | None = None
 
 

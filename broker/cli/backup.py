@@ -35,7 +35,7 @@ def restore(file: Path, data: Data = None, config: Config = None) -> None:
     from broker.store.sql import Store
 
     settings = load_settings(config, data=data)
-    settings.data.mkdir(0o700, parents=True, exist_ok=True)
+    settings.prepare_data_folder()
     with closing(Store(settings.sql_url)) as store:
         restore_backup(store, file)
     say(f"Restored {file}.")

@@ -95,7 +95,7 @@ def print_results(results: "Results") -> None:
         say(f"{about}{results.total.count:,} {matches} in {', '.join(asked[:NAMES_LISTED])}{more}.")
     for outcome in results.databases:
         if outcome.status != "ok":
-            say(f"{outcome.name} ({outcome.status}): {outcome.error or 'it left hits out.'}")
+            say(f"{outcome.name} ({outcome.status}): {outcome.error or 'hits may be missing.'}")
     _print_reasons(results.categories, results.notes)
     if results.explanation:
         _print_verdicts(results.explanation)

@@ -3,7 +3,13 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+)
 
 from redis.asyncio import Redis
 
@@ -51,10 +57,7 @@ class Broker:
 
 def open_store(settings: Settings) -> Store:
     """The store, created or upgraded if need be."""
-    try:
-        settings.data.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidInputError(f"the data folder {settings.data}: {error.strerror}.") from None
+    settings.prepare_data_folder()
     store = Store(settings.sql_url)
     migrate(store)
     return store
@@ -68,13 +71,10 @@ async def running(
     async with AsyncExitStack() as stack:
         store = stack.enter_context(closing(await asyncio.to_thread(open_store, settings)))
         stored = await store.read(deployment.current)
-        redis = (
-            await stack.enter_async_context(_redis(settings.redis_url))
-            if settings.redis_url
-            else None
-        )
+        # Apart, so that a cache which uses up its connections cannot loosen the rate limits.
+        redis, clocks = [await stack.enter_async_context(_redis(settings)) for _ in range(2)]
         remotes = await stack.enter_async_context(
-            Remotes(secrets_folder=settings.secrets_folder, redis=redis, processes=processes)
+            Remotes(secrets_folder=settings.secrets_folder, redis=clocks, processes=processes)
         )
         broker = Broker(settings, store, Cache(redis, stored.id), remotes, stored.secret.encode())
         stack.push_async_callback(broker.jobs.close)
@@ -90,12 +90,13 @@ async def running(
         yield broker
 
 
-def _redis(url: str) -> Redis:
+def _redis(settings: Settings) -> AbstractAsyncContextManager[Redis | None]:
     try:
-        redis: Redis = Redis.from_url(url)
-    except ValueError as error:
-        raise InvalidInputError(f"redis_url is wrong: {error}.") from None
-    return redis
+        return Redis.from_url(settings.redis_url) if settings.redis_url else nullcontext()
+    except ValueError:  # its text may quote a part of the password
+        raise InvalidInputError(
+            "redis_url is wrong. Write redis://:PASSWORD@HOST:PORT, the password percent-encoded."
+        ) from None
 
 
 async def _keep_at(duty: Callable[[], Awaitable[None]]) -> None:

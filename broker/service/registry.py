@@ -102,9 +102,11 @@ def _change(sql: Connection, entry: databases.Entry, new: Registration) -> Job:
     databases.change(sql, name, registration=new)
     deployment.advance(sql)
     is_moved = way_to_reach(new) != way_to_reach(old)
-    if not is_moved and entry.status != "failed":
+    is_opened = old.restricted and not new.restricted
+    # One that is being sampled may have moved before, and still serve the sample from there.
+    if not (is_moved or entry.status == "failed" or (is_opened and entry.status == "sampling")):
         return jobs.await_rebuild(sql, jobs.add(sql, "change", database=name).id)
-    if old.restricted and not new.restricted:
+    if is_opened:
         # What was read with the old credentials or at the old address must not become public.
         samples.remove(sql, name)
         databases.change(sql, name, id=deployment.new_id())

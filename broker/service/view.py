@@ -26,7 +26,7 @@ class View:
         #: The databases that are ready and that the caller may see.
         self.databases = {name: found for name, found in current.items() if caller.may_see(found)}
         self.sizes = {name: entries[name].size or 0 for name in self.databases}
-        self._admin = caller.admin
+        self.admin = caller.admin
         self._labels_are_stale = any(
             name not in self.databases and (name not in current or current[name].restricted)
             for name in snapshot.open_sources
@@ -39,7 +39,7 @@ class View:
     def paths(self) -> list[str | None]:
         """Each category's path, or None if a label on it came from text that the caller lacks."""
         taxonomy = self.snapshot.taxonomy
-        if self._admin:
+        if self.admin:
             return list(taxonomy.paths)
         shown = [
             not self._labels_are_stale and all(name in self.databases for name in c.drawn_from)

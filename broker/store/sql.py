@@ -122,7 +122,7 @@ def _reported(*failures: type[exc.DBAPIError]) -> Iterator[None]:
 def _engine(text: str) -> Engine:
     try:
         url = make_url(text)
-    except exc.ArgumentError:
+    except (exc.ArgumentError, ValueError):
         raise InvalidInputError(
             "database_url is no URL. Write postgresql://USER@HOST/NAME."
         ) from None

@@ -5,12 +5,14 @@ import json
 import logging
 import stat
 
+import msgspec
 import pytest
 from aiohttp import web
 
 from broker.demo.engines import serving
 from broker.settings import load_settings
 from tests.support.brokers import SUBJECTS, TOKEN, broker_api, subject_engines
+from tests.support.remote import answering, hanging, scripted
 
 SECRET_WORDS = SUBJECTS["law"].split()
 
@@ -89,6 +91,31 @@ async def test_sample_read_with_credentials_does_not_outlive_them(api, engines, 
     await api.call("PATCH", "/v1/databases/vault", json=public)
 
     assert leaks(await everything_shown_to(api, None)) <= {"vault"}
+
+
+async def test_sample_from_before_a_move_is_not_opened_with_the_database(api, engines, vault):
+    await api.register(vault, engines.registration("cooking"))
+
+    async with scripted(hanging) as slow:
+        await api.call("PATCH", "/v1/databases/vault", json={"url": slow.source().url})
+        await api.call("PATCH", "/v1/databases/vault", json={"open": True})
+
+        explained = await api.send("GET", "/v1/databases/vault/categories", token=None)
+        assert not leaks(await explained.text())
+
+
+async def test_only_admins_read_what_a_failing_database_said(api):
+    async with scripted() as database:
+        await api.call("POST", "/v1/databases", json=msgspec.to_builtins(database.source()))
+        await api.do("POST", "/v1/admin/reclassify", json={"sample": True})
+        database.handler = answering(status=500, text="shard 10.0.0.7 is down")
+
+        told, [untold] = [
+            (await api.get("/v1/search", token, q="apple"))["databases"] for token in (TOKEN, None)
+        ]
+
+    assert "10.0.0.7" in told[0]["error"]
+    assert (untold["status"], untold.get("error")) == ("error", None)
 
 
 async def test_readers_see_neither_registrations_nor_jobs_and_nobody_sees_secrets(api, vault):
@@ -175,6 +202,13 @@ async def test_generated_token_is_private_and_lasts(tmp_path):
         assert (await api.send("GET", "/v1/keys", token=token)).ok
     assert stat.S_IMODE((folder / "admin-token").stat().st_mode) == 0o600
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+
+
+async def test_store_is_private_in_a_folder_that_is_not(tmp_path):
+    tmp_path.chmod(0o755)
+    async with broker_api(tmp_path):
+        modes = [stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()]
+    assert set(modes) == {0o600}
 
 
 async def test_admin_actions_are_logged_and_query_text_is_not(tmp_path, engines, caplog):
