@@ -121,3 +121,11 @@ async def test_redis_is_used_again_once_it_is_back(redis, redis_server, monkeypa
     assert await turns_granted(HostLimit("host", clocks), 3600, tries=1) == 1
     redis_server.start()
     assert [await turns_granted(HostLimit("host", clocks), 3600, 1) for _ in range(2)] == [1, 0]
+
+
+async def test_crowd_of_searches_still_shares_the_limits_through_redis(redis):
+    async def crowd(clocks):
+        hosts = [HostLimit(f"host-{n}", clocks) for n in range(1000)]
+        return sum(await asyncio.gather(*(turns_granted(host, 3600, tries=1) for host in hosts)))
+
+    assert [await crowd(SharedClocks(redis)) for _ in range(2)] == [1000, 0]
