@@ -61,6 +61,8 @@ class Jobs:
     def __init__(self, store: Store, redis_url: str | None, prefix: str) -> None:
         #: What runs each kind of job. A BrokerError fails the job with its message.
         self.handlers: dict[str, Callable[[Run], Awaitable[None]]] = {}
+        #: What records the error elsewhere, for the kinds of job that others would wait for.
+        self.on_giving_up: dict[str, Callable[[Run, str], Awaitable[None]]] = {}
         self._store = store
         self._queue = Queue(redis_url, f"{prefix}:jobs", self._run_in_turn)
         self._slots = asyncio.Semaphore(AT_ONCE)
@@ -149,10 +151,18 @@ class Jobs:
     async def _attempt(self, run: Run) -> str | None:
         """Run the job, and return its error if it has one."""
         if run.claim.attempts > MOST_ATTEMPTS:
-            return f"the job was cut short {MOST_ATTEMPTS} times. The workers' logs may say why."
+            given_up = (
+                f"the job was cut short {MOST_ATTEMPTS} times. The workers' logs may say why."
+            )
+            if clean_up := self.on_giving_up.get(run.claim.kind):
+                await clean_up(run, given_up)
+            return given_up
         try:
             await self.handlers[run.claim.kind](run)
-        except (UnavailableError, LapsedClaimError):
+        except UnavailableError as error:
+            log.warning("a job was cut short", extra={"job": run.claim.job, "cause": str(error)})
+            raise
+        except LapsedClaimError:
             raise
         except BrokerError as error:
             return str(error)

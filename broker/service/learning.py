@@ -55,6 +55,7 @@ class Learning:
             RECLASSIFY: self._reclassify,
             REBUILD: self._rebuild,
         }
+        jobs.on_giving_up |= {SAMPLE: self._fail_sampling, REBUILD: _fail_classifying}
 
     async def keep_fresh(self) -> None:
         """Sample each database again when its time has come, until cancelled."""
@@ -71,6 +72,10 @@ class Learning:
         if error := await self._learn(run, run.arguments(str), report):
             raise BrokerError(error)
         await run.write(jobs.await_rebuild, run.claim.job)
+
+    async def _fail_sampling(self, run: Run, error: str) -> None:
+        if entry := await self._store.read(databases.find, run.arguments(str)):
+            await run.write(_record, entry, time.time(), f"database '{entry.name}': {error}")
 
     async def _reclassify(self, run: Run) -> None:
         order = run.arguments(Reclassification)
@@ -106,7 +111,7 @@ class Learning:
         except (UnavailableError, LapsedClaimError):
             raise
         except Exception as error:
-            await run.write(databases.fail_classifying, f"classification failed: {error}")
+            await _fail_classifying(run, str(error))
             raise
         await self._states.changed()
 
@@ -149,6 +154,10 @@ class Learning:
         return await sampling.probe(
             remote, sample, await self._compute.run(task, self._settings, sample)
         )
+
+
+async def _fail_classifying(run: Run, error: str) -> None:
+    await run.write(databases.fail_classifying, f"classification failed: {error}")
 
 
 def _record(sql: Connection, sampled: Entry, started: float, outcome: Sample | str) -> bool:

@@ -1,8 +1,11 @@
 import asyncio
 
+import pytest
 from aiohttp import web
 
 from broker.demo.engines import Engine, serving
+from broker.errors import UnavailableError
+from broker.store import jobs
 from tests.support.brokers import SUBJECTS, documents, subject_engines
 from tests.support.servers import free_port
 
@@ -159,3 +162,20 @@ async def test_change_during_sampling_wins_over_the_sample_under_way(api):
 
         assert [(await api.ended(job))["status"] for job in (first, second)] == ["done", "done"]
     assert (await api.get("/v1/databases/law"))["size"] == 80
+
+
+@pytest.mark.parametrize("kind", ["sample", "rebuild"])
+async def test_database_fails_with_a_job_that_keeps_being_cut_short(
+    api, engines, monkeypatch, kind
+):
+    async def cut_short(run):
+        await run.write(jobs.release, run.claim._replace(attempts=run.claim.attempts + 1))
+        raise UnavailableError("the disk is full")
+
+    monkeypatch.setitem(api.broker.jobs.handlers, kind, cut_short)
+
+    job = await api.ended(await api.call("POST", "/v1/databases", json=engines.registration("law")))
+
+    database = await api.get("/v1/databases/law")
+    assert (job["status"], database["status"]) == ("failed", "failed")
+    assert "cut short 5 times" in database["error"]
