@@ -12,7 +12,7 @@ import time
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
-from broker.errors import UnavailableError
+from broker.errors import BrokerError, InvalidInputError, UnavailableError
 from broker.logs import configure_logs
 from broker.server import process
 from broker.service.access import stored_token
@@ -44,8 +44,10 @@ def supervise(settings: Settings, count: int, work: bool) -> None:
         servers = [start() for _ in range(count)]
         try:
             while wait([server.sentinel for server in servers]):
-                log.error("a server process ended; starting another")
                 time.sleep(RESTART_SECONDS)
+                if any(server.exitcode == os.EX_CONFIG for server in servers):
+                    raise InvalidInputError("a setting is wrong; the log above says which.")
+                log.error("a server process ended; starting another")
                 servers = [server if server.is_alive() else start() for server in servers]
         finally:
             for server in servers:
@@ -73,4 +75,8 @@ def _serve(settings: Settings, work: bool, processes: int) -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=stop_with_parent, daemon=True).start()
-    process.serve(settings, work, processes)
+    try:
+        process.serve(settings, work, processes)
+    except BrokerError as error:
+        log.error("%s", error)
+        sys.exit(os.EX_CONFIG if isinstance(error, InvalidInputError) else 1)

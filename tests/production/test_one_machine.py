@@ -144,3 +144,11 @@ def test_json_log_lines_carry_the_id_of_their_request(tmp_path):
     [line] = [line for line in lines if line.get("request") == reply.headers["X-Request-Id"]]
     assert (line["message"], line["key"], line["status"]) == ("POST /v1/keys", "new", 201)
     assert reply.json()["secret"] not in server.log.read_text()
+
+
+def test_workers_with_a_wrong_setting_are_not_started_again_and_again(tmp_path):
+    ended = BrokerProcess(tmp_path, language="elvish").run("serve", "--workers", "2")
+
+    assert ended.returncode == 1
+    assert "no stemmer for 'elvish'" in ended.stderr
+    assert "Traceback" not in ended.stderr
