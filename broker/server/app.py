@@ -83,6 +83,8 @@ async def serving(
         runner = web.AppRunner(
             create_app(broker),
             access_log=None,
+            # aiohttp would inflate even a refused body to its end, on the event loop.
+            auto_decompress=False,
             handler_cancellation=True,
             max_line_size=LONGEST_REQUEST_LINE,
             shutdown_timeout=DRAIN_SECONDS,

@@ -1,7 +1,11 @@
 """Declaring endpoints. A handler's annotations validate its input and document it."""
 
+import asyncio
+import gzip
 import inspect
+import io
 import re
+import zlib
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -187,15 +191,30 @@ async def _form(request: web.Request) -> dict[str, str]:
 
 
 async def read_body(request: web.Request, largest: int) -> bytes:
-    too_large = TooLargeError(f"the body is over the limit of {largest // 2**20} MB.")
-    if (request.content_length or 0) > largest:
-        raise too_large
-    data = bytearray()
+    _check_size(request.content_length or 0, largest)
+    encoding = request.headers.get("Content-Encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise InvalidInputError("the body's Content-Encoding is unknown. Use gzip, or none.")
+    data = io.BytesIO()
     try:
         async for chunk in request.content.iter_any():
-            data += chunk
-            if len(data) > largest:
-                raise too_large
-    except web.RequestPayloadError as error:
+            data.write(chunk)
+            _check_size(data.tell(), largest)
+        if encoding == "gzip":
+            return await asyncio.to_thread(_decompressed, data, largest)
+    except (web.RequestPayloadError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InvalidInputError(f"the body cannot be read: {error}.") from None
-    return bytes(data)
+    return data.getvalue()
+
+
+def _decompressed(compressed: io.BytesIO, largest: int) -> bytes:
+    compressed.seek(0)
+    with gzip.open(compressed) as file, io.BytesIO() as data:
+        while data.write(file.read(2**16)):
+            _check_size(data.tell(), largest)
+        return data.getvalue()
+
+
+def _check_size(size: int, largest: int) -> None:
+    if size > largest:
+        raise TooLargeError(f"the body is over the limit of {largest // 2**20} MB.")

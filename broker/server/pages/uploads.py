@@ -18,13 +18,13 @@ class Upload(NamedTuple):
 
 
 async def read_upload(request: web.Request) -> Upload:
-    too_large = TooLargeError(f"the file is over {LARGEST_UPLOAD // 2**20} MB. Split it.")
+    too_large = f"the file is over {LARGEST_UPLOAD // 2**20} MB. Split it."
     if (request.content_length or 0) > LARGEST_UPLOAD:
-        raise too_large
+        raise TooLargeError(too_large)
     try:
         form = await request.clone(client_max_size=LARGEST_UPLOAD).post()
     except web.HTTPRequestEntityTooLarge:
-        raise too_large from None
+        raise TooLargeError(too_large) from None
     except (ValueError, LookupError) as error:
         raise InvalidInputError(f"the form cannot be read: {error}. Send it again.") from None
     if not isinstance(file := form.get("file"), web.FileField):
