@@ -24,6 +24,8 @@ class Keyring:
         self.proxy_headers: dict[str, str] = {}
         self._parameter = self._pair = ""
         self._spellings: set[str] = set()
+        #: A secret that travels in URLs, as any parameter's value: there even a short one is sure.
+        self._as_value: re.Pattern[bytes] | None = None
         self.tls = _tls_context(source.tls, secrets)
         self.proxy = origin_of(source.proxy, "proxy") if source.proxy else None
         if source.proxy_secret:
@@ -58,6 +60,7 @@ class Keyring:
             case "query":
                 self._parameter = quote(name, safe="") + "="
                 self._pair = self._parameter + quote(secret, safe="")
+                self._as_value = re.compile(rf"={re.escape(quote(secret, safe=''))}(?!\w)".encode())
 
     def _basic(self, login: str) -> str:
         token = b64encode(login.encode()).decode()
@@ -90,7 +93,7 @@ class Keyring:
         """Some engines echo the key, as in links to the next page or to a hit."""
         for token in self._tokens:
             body = body.replace(token, HIDDEN.encode())
-        return body
+        return self._as_value.sub(f"={HIDDEN}".encode(), body) if self._as_value else body
 
 
 def _tls_context(tls: Tls, secrets: Secrets) -> ssl.SSLContext | bool:

@@ -106,6 +106,18 @@ async def test_echoed_secret_is_in_no_hit():
     assert page.documents[0].url.endswith("&key=***")
 
 
+async def test_a_short_key_is_hidden_in_links_and_left_in_text(monkeypatch):
+    monkeypatch.setenv(REFERENCE, "trees")
+
+    async def tracking(request):
+        link = f"https://a.test/1?campaign={request.query['key']}&tag=treestump"
+        return web.json_response({"results": [HIT | {"url": link}]})
+
+    async with scripted(tracking) as database, Remotes() as remotes:
+        [hit] = (await search(remotes.get(database.source(credentials=SCHEMES[3])))).documents
+    assert (hit.url, hit.text) == ("https://a.test/1?campaign=***&tag=treestump", "Apple trees")
+
+
 @each_scheme
 async def test_redirect_keeps_credentials_only_within_the_origin(credentials, monkeypatch):
     monkeypatch.setattr(addresses, "objection", lambda *_, **__: None)  # as if both were public
