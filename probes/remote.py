@@ -38,8 +38,6 @@ CHECK_PATIENCE = 3.0
 CHECK_QUERY = Query(("test",))
 #: The share of its time that a search may spend queueing for the host's rate limit.
 QUEUEING_SHARE = 0.8
-#: Bytes of a reply beyond which parsing it would hold up other searches.
-PARSED_ON_THE_LOOP = 2**19
 
 
 class Remote:
@@ -109,7 +107,7 @@ class Remote:
     async def _exchange(self, request: Request, parse: Callable[[Reply], T], deadline: float) -> T:
         try:
             reply = await self._channel.send(request, deadline)
-            is_large = len(reply.body) > PARSED_ON_THE_LOOP
+            is_large = len(reply.body) > self.dialect.quick_to_parse
             answer = await asyncio.to_thread(parse, reply) if is_large else parse(reply)
         except RemoteError as error:
             error.args = (self._channel.keyring.hide(str(error)),)

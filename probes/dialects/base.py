@@ -51,6 +51,8 @@ class Dialect(ABC):
     has_limit = True
     #: Whether hits come best first.
     ranked = True
+    #: Bytes of a reply beyond which it is parsed in a thread, lest it hold up other searches.
+    quick_to_parse = 2**19
 
     def __init__(self, source: Source) -> None:
         self.source = source

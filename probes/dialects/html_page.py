@@ -23,6 +23,9 @@ _CAPPED = re.compile(r"more than|at least|over |\d\+", re.I)
 
 
 class HtmlPage(Templated):
+    # Even a small page can take a second, if its tags are left open.
+    quick_to_parse = 2**12
+
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         fields = source.fields

@@ -1,6 +1,7 @@
 """Discovery's steps: recognise the engine, then try the ways of searching it until one works."""
 
 import re
+from asyncio import to_thread
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -107,8 +108,8 @@ async def _recognise(site: Site) -> Sighting:
     if site.failure and (isinstance(site.failure, UnauthorizedError) or not site.landing.body):
         raise site.failure
     raise MisconfiguredError(
-        "no known search engine answers there. Give the URL of a search, with {query} in place "
-        "of the words; for a web page, give CSS selectors with --hits, --title and --text."
+        "no known search engine answers there. Make a search on the site and give its URL, with "
+        "{query} in place of the words if that is not enough."
     )
 
 
@@ -130,9 +131,8 @@ async def _default_operator(source: Source, errand: Errand, hits: list[Document]
 
     async def finds(*words: str) -> bool:
         query = Query(words)
-        return bool(
-            dialect.parse(await errand.fetch(source, dialect.request(query)), query).documents
-        )
+        reply = await errand.fetch(source, dialect.request(query))
+        return bool((await to_thread(dialect.parse, reply, query)).documents)
 
     with suppress(RemoteError):
         for word in telling_words(hit.text or hit.title for hit in hits):

@@ -89,7 +89,7 @@ async def description(site: Site) -> Sighting | None:
     templates = [urljoin(reply.url, _template(by_type[name])) for name in types if name in by_type]
     candidates = [replace(site.source, kind=kind, url=site.own(url)) for url in templates]
     name = text_of(root.find("{*}ShortName"))
-    return Sighting("OpenSearch description", [], candidates, name) if candidates else None
+    return Sighting("an OpenSearch description", [], candidates, name) if candidates else None
 
 
 def _template(url: Element) -> str:

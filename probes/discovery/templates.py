@@ -34,6 +34,7 @@ _TOTALS = (
     "totalitems", "count",
 )  # fmt: skip
 _CURSORS = ("nextcursor", "nextcursormark", "nextpagetoken", "cursor", "next", "after")
+_ENGINES = {"json": "a JSON search", "feed": "a feed of results", "html": "a page of results"}
 _FEED = re.compile(rb"<(rss|feed|rdf:RDF)[\s>]")
 
 
@@ -41,15 +42,15 @@ async def template(site: Site) -> Sighting | None:
     source, words = site.source, site.source.sampling.first_words
     if not has_template(source):
         url, word = _as_template(source.url)
-        if not word:
+        source, words = replace(source, url=url), (*words, word) if word else words
+        if not has_template(source):
             return None
-        source, words = replace(source, url=url), (*words, word)
     # Only its requests are used, so any fields will do.
     asker = GenericJson(replace(source, fields=Fields(hits="hits", title="title")))
     for word in (*words, *COMMON_WORDS):
         reply = await site.errand.fetch(source, asker.request(Query((word,), limit=PAGE)))
         if found := _read(source, reply):
-            return Sighting(f"{found.kind} search", [], [found], words=[*words, word])
+            return Sighting(_ENGINES[found.kind], [], [found], words=[*words, word])
     raise MisconfiguredError(
         "no word that was tried has hits, so the reply's fields cannot be worked out. "
         "Name a word that has with --word."

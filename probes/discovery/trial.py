@@ -1,6 +1,7 @@
 """Trying a database: one search that is shown in full, and a few that look for common faults."""
 
 import re
+from asyncio import to_thread
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -78,7 +79,7 @@ class _Tester:
         reply = await self.errand.fetch(self.dialect.source, request)
         # More than is shown is kept, so that no secret is cut in two before it is hidden.
         trial.reply = reply.body[: 4 * REPLY_SHOWN].decode(errors="replace")
-        page = cap_page(self.dialect.parse(reply, query), query.limit)
+        page = cap_page(await to_thread(self.dialect.parse, reply, query), query.limit)
         trial.hits, trial.total = page.documents, page.total
         return page
 
@@ -94,6 +95,9 @@ class _Tester:
             )
             if [hit.id for hit in await self._search(onward)] == ids:
                 warn("the second page repeats the first. Check the url's paging parameter.")
+        can_page = self.dialect.has_offsets or self.dialect.has_limit or page.cursor
+        if not can_page and page.total and page.total.count > len(hits):
+            warn("only a search's first page can be read. Give the URL of a second page instead.")
         if len(set(ids)) < len(ids):
             warn("some hits share an id, and will count as one. Set fields.id.")
         if not any(hit.url for hit in hits):
@@ -106,7 +110,7 @@ class _Tester:
     async def _search(self, query: Query) -> list[Document]:
         try:
             reply = await self.errand.fetch(self.dialect.source, self.dialect.request(query))
-            return self.dialect.parse(reply, query).documents
+            return (await to_thread(self.dialect.parse, reply, query)).documents
         except RejectedQueryError:
             return []
 

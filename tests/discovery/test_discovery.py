@@ -87,6 +87,11 @@ async def test_the_url_of_one_search_becomes_a_template(site, combine, match):
     assert found.trial.hits[1].text == "the harvest was apple weighed яблоко at dawn"
 
 
+async def test_a_search_url_may_be_pasted_without_its_words(site):
+    shop = await site(lambda request: api(request.query.get("q", "")))
+    assert (await find(f"{shop.url}/?q=")).source.url == f"{shop.url}/?q={{query}}"
+
+
 async def test_a_search_by_post_is_worked_out_from_its_body(site):
     shop = await site(lambda _: api(**shop.posted))
     found = await find(shop.url, body='{"words": "{query}", "size": {limit}, "start": {offset}}')
@@ -239,3 +244,8 @@ async def test_a_search_pasted_from_elasticsearch_does_not_fix_the_query(site):
     index = await site(lambda _: {"_shards": {"total": 1}, "hits": {"hits": []}})
     found = await find(f"{index.url}/news/_search?q=apple&size=3&routing=eu")
     assert found.source.url == f"{index.url}/news?routing=eu"
+
+
+async def test_a_url_without_paging_is_pointed_out(site):
+    shop = await site(lambda request: api(request.query["q"]))
+    assert "first page" in (await find(f"{shop.url}/?q={{query}}")).trial.warnings[0]
