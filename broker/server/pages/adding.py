@@ -24,6 +24,8 @@ async def preview(call: Call, form: dict[str, str]) -> web.Response:
     """The form's fields are a registration's settings, by their dotted names."""
     # The button beside one of a server's indexes stands in for the URL.
     form["url"] = form.pop("index", "") or form.get("url", "")
+    if form.get("credentials.secret"):
+        form.setdefault("credentials.scheme", "bearer")
     try:
         found = await discover(Lead(form["url"], nested(form)), call.broker.remotes)
     except InvalidInputError as error:

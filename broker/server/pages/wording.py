@@ -29,11 +29,23 @@ def ago(moment: datetime) -> str:
 
 def sentence(message: str) -> Markup:
     """One of the broker's messages, with a capital and its `commands` set as code."""
-    parts = (message[:1].upper() + message[1:]).split("`")
+    # The name of a file or a setting keeps its case.
+    is_word = message.partition(" ")[0].isalpha()
+    parts = (message[:1].upper() + message[1:] if is_word else message).split("`")
     return Markup().join(
         Markup("<code>{}</code>").format(part) if place % 2 else part
         for place, part in enumerate(parts)
     )
+
+
+def trail(path: str) -> str:
+    return path.replace(SEPARATOR, " › ")
+
+
+def lineage(path: str) -> Markup:
+    """A path in which the last step stands out, since the steps above it repeat down a list."""
+    above, separator, label = path.rpartition(SEPARATOR)
+    return Markup('<span class="above">{}</span>{}').format(trail(above + separator), label)
 
 
 def highlighted(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
@@ -49,8 +61,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "counted": counted,
     "highlighted": highlighted,
     "leaf": lambda path: path.rpartition(SEPARATOR)[2],
+    "lineage": lineage,
     "number": "{:,.0f}".format,
     "percent": percent,
     "sentence": sentence,
-    "trail": lambda path: path.replace(SEPARATOR, " › "),
+    "trail": trail,
 }
