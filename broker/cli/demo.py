@@ -1,8 +1,11 @@
 """`topicbroker demo`"""
 
 import os
+import shlex
+import shutil
 import signal
 import sys
+import sysconfig
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -94,11 +97,13 @@ def _print_search(client: "Client", query: str, databases: int) -> None:
 
 def _print_invitation(local: "LocalBroker", catalog: Path, link: str) -> None:
     say(f"\nReady at {local.client.url} (Ctrl-C stops it). In another terminal:\n")
+    if not shutil.which("topicbroker"):
+        say(f'  export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"')
     say(f"  export TOPICBROKER_URL={local.client.url}")
     say(f"  export TOPICBROKER_ADMIN_TOKEN={local.admin_token}")
-    say("  topicbroker search sparse eigenvalues")
+    say("  topicbroker search symmetric matrix eigenvalues")
     say("  topicbroker taxonomy show")
-    say(f"  topicbroker add '{local.served.origin}/{SPARE}/search?q=lines' --rate 100")
+    say(f"  topicbroker add '{local.served.origin}/{SPARE}/search?q=lines&n=10&start=0' --rate 100")
     say(f"\nTo sort a catalog into these topics, upload {catalog} at /catalogs.")
     say(f"For the next few minutes this link signs a browser in as the admin:\n  {link}")
 

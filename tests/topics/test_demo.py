@@ -30,7 +30,7 @@ def demo(tmp_path_factory):
     ) as process:
         try:
             output = "".join(takewhile(lambda line: "/sign-in" not in line, process.stdout))
-            exports = dict(re.findall(r"export (\w+)=(\S+)", output))
+            exports = dict(re.findall(r"export (TOPICBROKER_\w+)=(\S+)", output))
             assert exports, output
             with Client(exports["TOPICBROKER_URL"], exports["TOPICBROKER_ADMIN_TOKEN"]) as client:
                 yield SimpleNamespace(
