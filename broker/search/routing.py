@@ -11,7 +11,7 @@ from broker.registration import Registration
 from broker.search.index import Index
 from broker.search.lexicon import SPARE_NUMBERS, Lexicon
 from broker.search.question import Question
-from broker.search.scope import Scope
+from broker.search.scope import Scope, pooled_idf
 from broker.search.vectors import highest, relative, spans, totals
 from broker.search.voting import Entries, Voters, vote
 from broker.taxonomy.tree import Taxonomy
@@ -80,10 +80,12 @@ class Router:
         self._shortlist_scales = bulk ** (1 / 3) / index.norms
         # Where the samples say nothing, the more of a database is unseen the sooner it is asked.
         self._tie_breaks = 1e-6 * np.log(2 + index.sizes - index.sampled)
+        # Worked out with the snapshot, or the first search after every change would wait for it.
+        self._whole_idf = pooled_idf(index, index.sizes)
         self._matches = _matches(taxonomy, [categories[name] for name in index.names])
 
     def scope(self, databases: Mapping[str, Registration]) -> Scope:
-        return Scope(self.index, databases)
+        return Scope(self.index, databases, self._whole_idf)
 
     def rank(self, question: Question, scope: Scope, within: Sequence[int] = ()) -> Ranking:
         """Rank the databases in the scope. `within` gives the categories in place of the query."""
