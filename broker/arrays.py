@@ -40,7 +40,7 @@ def pack(record: object) -> bytes:
 
 
 def unpack(data: bytes, shape: type[T]) -> T:
-    """The inverse of `pack`. Its arrays are read-only and share the memory of `data`."""
+    """The inverse of `pack`. Its arrays are read-only."""
     packed = msgspec.msgpack.decode(data, type=_Packed)
     if packed.format != FORMAT:
         raise UnavailableError(
@@ -53,8 +53,9 @@ def unpack(data: bytes, shape: type[T]) -> T:
             *parts, dimensions = value
             return csr_array(tuple(decode(np.ndarray, part) for part in parts), shape=dimensions)
         position, dtype, dimensions = value
-        # Numpy is slow on unaligned data, so those few arrays are copied.
-        flat = np.require(np.frombuffer(packed.buffers[position], dtype), requirements="A")
+        # A view would keep all of `data` alive, and is seldom aligned, which slows numpy.
+        flat = np.frombuffer(packed.buffers[position], np.uint8).copy().view(dtype)
+        flat.flags.writeable = False
         return flat.reshape(dimensions)
 
     return msgspec.json.decode(packed.json, type=shape, dec_hook=decode)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import msgspec
 from msgspec import Raw, Struct
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from broker.arrays import pack, unpack
@@ -134,8 +133,6 @@ def _stored_study(sql: Connection, name: str) -> Study:
 def _unpacked(stored: Derived) -> Study:
     """Thousands of samples hold the same few words; one copy of each saves most of the memory."""
     study = unpack(stored.value, Study)
-    profile, counts = study.profile, study.profile.counts
-    # The stored bytes, words and all, would live as long as an array that shares them.
-    counts = replace(counts, terms=list(map(sys.intern, counts.terms)), matrix=counts.matrix.copy())
-    words = list(map(sys.intern, profile.words))
-    return replace(study, profile=replace(profile, counts=counts, words=words))
+    for strings in (study.profile.counts.terms, study.profile.words):
+        strings[:] = map(sys.intern, strings)
+    return study
