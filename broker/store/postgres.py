@@ -4,16 +4,20 @@ No setting does that: the kernel of a hung server still acknowledges packets and
 """
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any, TypeVar
 
 import psycopg
+from psycopg.errors import ConnectionTimeout
 from sqlalchemy import URL, Engine, create_engine, event
 
 T = TypeVar("T")
 
-CONNECT_SECONDS = 3
-SILENCE_SECONDS = 10.0
+#: The URL may override these. The last two notice a machine that is gone.
+OPTIONS = {"connect_timeout": 3, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+#: A statement may take longer than this, as long as the server answers a new connection.
+SILENCE_SECONDS = 5.0
 
 
 def engine_for(url: URL) -> Engine:
@@ -23,28 +27,38 @@ def engine_for(url: URL) -> Engine:
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, arguments: Any, options: Any) -> _Connection:
-        return _Connection.connect(*arguments, **{"connect_timeout": CONNECT_SECONDS} | options)
+        connect_again = partial(_Connection.connect, *arguments, **OPTIONS | options)
+        connection = connect_again()
+        connection.another = connect_again
+        return connection
 
     return engine
 
 
 class _Connection(psycopg.Connection[Any]):
-    #: Whether it waits for as long as a statement takes.
-    is_patient = False
+    another: Callable[[], "_Connection"]
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
-        return super().wait(gen if self.is_patient else self._while_heard(gen), *args, **kwargs)
+        return super().wait(self._watched(gen), *args, **kwargs)
 
-    def _while_heard(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
-        """psycopg resumes an exchange ten times a second, saying what the socket is ready for."""
-        ready, heard = None, time.monotonic()
-        while time.monotonic() - heard < SILENCE_SECONDS:
+    def _watched(self, exchange: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
+        """psycopg resumes an exchange ten times a second, whether or not anything has arrived."""
+        ready, checked = None, time.monotonic()
+        while True:
             try:
                 ready = yield exchange.send(ready)
             except StopIteration as end:
                 result: T = end.value
                 return result
-            if ready:
-                heard = time.monotonic()
-        self.pgconn.finish()
-        raise psycopg.OperationalError(f"no answer for {SILENCE_SECONDS:g} s")
+            if not ready and time.monotonic() - checked > SILENCE_SECONDS:
+                self._check_server()
+                checked = time.monotonic()
+
+    def _check_server(self) -> None:
+        try:
+            self.another().close()
+        except ConnectionTimeout:
+            self.pgconn.finish()
+            raise
+        except psycopg.OperationalError:
+            pass  # a refusal is an answer too

@@ -57,14 +57,11 @@ class Store:
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        """Like `writing`, but the tables need not exist yet, and it may take any time."""
+        """Like `writing`, but the tables need not exist yet, nor the file be a store."""
         with _reported(exc.DBAPIError), self.engine.begin() as sql:
             if self.engine.name == "sqlite":
                 sql.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                driver: Any = sql.connection.driver_connection
-                driver.is_patient = True
-                sql.detach()
                 sql.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('topicbroker'))")
             yield sql
 

@@ -140,8 +140,7 @@ def test_burst_of_changes_shares_a_rebuild_and_later_ones_wait_for_the_next(stor
 async def test_hung_postgresql_fails_all_who_wait_and_serves_again_after(
     postgres_server, monkeypatch
 ):
-    monkeypatch.setattr(postgres, "SILENCE_SECONDS", 2)
-    monkeypatch.setattr(postgres, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(postgres, "SILENCE_SECONDS", 0.1)
     with closing(Store(postgres_server.new_database())) as store:
         migrate(store)
         before = await store.read(deployment.current)
@@ -169,13 +168,10 @@ def test_writer_that_hangs_loses_the_lock_and_its_change(postgres_server, monkey
             assert (databases.every(sql), artifacts.labels(sql)) == ([], {"id": "label"})
 
 
-def test_migration_may_take_longer_than_any_other_statement(postgres_server, monkeypatch):
-    monkeypatch.setattr(postgres, "SILENCE_SECONDS", 0.5)
-    with closing(Store(postgres_server.new_database())) as store:
-        with store.migrating() as sql:
-            sql.execute(select(func.pg_sleep(1)))
-        with pytest.raises(StoreError, match="no answer"), store.reading() as sql:
-            sql.execute(select(func.pg_sleep(5)))
+def test_slow_statement_is_not_taken_for_a_hung_server(postgres_server, monkeypatch):
+    monkeypatch.setattr(postgres, "SILENCE_SECONDS", 0.1)
+    with closing(Store(postgres_server.new_database())) as store, store.reading() as sql:
+        assert sql.scalar(select(7, func.pg_sleep(1))) == 7
 
 
 def test_file_that_is_no_store_is_named_as_such_and_left_alone(tmp_path):
