@@ -16,7 +16,8 @@ from broker.taxonomy.tree import SEPARATOR
 #: The names under which each role's column is recognised, best first.
 ROLES = {
     "id": "id, item id, product id, sku, item number, item no, item code, product code, "
-    "article number, part number, part no, mpn, manufacturer part number, ean, gtin, upc, isbn",
+    "product number, article number, part number, part no, mpn, manufacturer part number, "
+    "ean, gtin, upc, isbn",
     "title": "title, name, product name, product title, item name, item title, product, item, "
     "headline, part number, part no, mpn, manufacturer part number",
     "text": "text, description, product description, item description, long description, "

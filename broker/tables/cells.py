@@ -5,13 +5,15 @@ import re
 import msgspec
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_NUMBER_SIGN = re.compile(r"\b(item|part|product|article) ?#")
 _FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?")
 
 
 def column_key(name: str) -> str:
     """What is left of a column's name without case, spaces and punctuation."""
-    return _NOT_A_LETTER.sub("", name.casefold())
+    # "Item #" is not "Item".
+    return _NOT_A_LETTER.sub("", _NUMBER_SIGN.sub(r"\1 number", name.casefold()))
 
 
 def text_of(cell: object) -> str:

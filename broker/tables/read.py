@@ -18,6 +18,8 @@ from broker.tables.grids import Grid, lines, separated, sheets
 HEADER_WITHIN_ROWS = 30
 MOST_COLUMNS = 5_000
 DEEPEST_NESTING = 32
+#: Short rows are filled out with empty cells: this many in all, and ten more for each cell given.
+MOST_FILLING = 1_000_000
 SEPARATORS = {Format.CSV: ",;\t|", Format.TSV: "\t,;|"}
 
 
@@ -114,10 +116,25 @@ def _column_names(header: list[str]) -> list[str]:
 
 
 def _grid_rows(grid: Grid, header: _Header, columns: list[str]) -> Iterator[Row]:
-    width = len(columns)
+    width, names, filling = len(columns), {"", *header.cells}, 0
     for number, cells in grid():
-        if number <= header.number or _is_empty(cells) or cells == header.cells:
+        if all(text_of(cell).strip() in names for cell in cells):
+            texts = [text_of(cell).strip() for cell in cells]
+            if not any(texts) or texts[:width] == header.cells[:width]:
+                continue
+            # The row just above the header may name groups of its columns.
+            if sum(map(bool, texts)) > 1 and number != header.number - 1:
+                raise InvalidInputError(
+                    f"row {number}: it is a header, but not the same as that in row "
+                    f"{header.number}. Put all rows under one header."
+                )
+        if number < header.number:
             continue
+        if (filling := filling + width - 11 * len(cells)) > MOST_FILLING:
+            raise TooLargeError(
+                f"row {number}: the rows so far have under a tenth of the header's {width:,} "
+                "cells. Remove the columns that are not used."
+            )
         if not _is_empty(cells[width:]):
             raise InvalidInputError(
                 f"row {number}: it has more cells than the header in row {header.number} has "

@@ -16,6 +16,7 @@ KETTLE = Item("007", "Kettle", "Boils water", {"Colour": "red"}, "Home > Kitchen
     ("format", "text"),
     [
         ("csv", "id,title,text,Colour,category\n007,Kettle,Boils water,red,Home > Kitchen"),
+        ("csv", "Item #,Item,Details,Colour,Section\n007,Kettle,Boils water,red,Home > Kitchen"),
         (
             "csv",
             "Price list\n\nSKU;Product Name;DESCRIPTION;Colour;Sub-Category;Category\n"

@@ -43,6 +43,7 @@ def workbook(**sheets):
         "sep=|\nid|name\n1|Café, large\n2|",
         'Prices, spring, 2024, all\n\n id , NAME ,,\n\n1, "Café, large",,\n,,,\n2,,,\n\n',
         'id,name\n1,"Café, large"\nid,name\n2,\n',
+        'id ,name\n1,"Café, large"\nid ,name,\n2,\n',
     ],
 )
 def test_csv_as_people_save_it_reads_the_same(text):
@@ -63,6 +64,8 @@ def test_table_is_found_in_a_workbook_and_rows_keep_their_numbers():
     [
         ("id,name\n1,a\n2,b,c", "csv", "row 3: it has more cells"),
         ('id,name\n1,"a\n2,b\n', "csv", "row 2: .* Close every quoted cell"),
+        ("id,price\n1,9\nid,price,name\n2,8,b", "csv", "row 1: it is a header, but not .* row 3"),
+        ("id,name\n1,a\nname,id\nb,2", "csv", "row 3: it is a header, but not .* row 1"),
         ("id,name,Name\n1,a,b", "csv", "'name' and 'Name' have the same name"),
         ("id,name,name\n1,a,b", "csv", "have the same name"),
         ("id,name\n1,é".encode("latin-1"), "csv", "not UTF-8"),
@@ -83,8 +86,9 @@ def test_ambiguous_or_broken_file_is_refused_with_its_cause(data, format, cause)
         (workbook(Items={"A1": ["id", "name"], "XFD1048576": ["far"]}), "xlsx"),
         ('{"id": ' + "[" * 50 + "]" * 50 + "}", "jsonl"),
         ("id,name," + ",".join(map(str, range(6000))), "csv"),
+        ("id,name," + ",".join(map(str, range(4900))) + "\nx" * 20_000, "csv"),
     ],
-    ids=["far-off cell", "nesting", "columns"],
+    ids=["far-off cell", "nesting", "columns", "short rows"],
 )
 def test_file_past_a_limit_is_refused(data, format):
     with pytest.raises(TooLargeError):
