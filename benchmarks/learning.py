@@ -9,30 +9,17 @@ import tracemalloc
 
 import numpy as np
 
+from benchmarks.corpus import documents, subject_of
 from broker.profile import Profile
 from broker.taxonomy.learn import is_outgrown, learn, members_of
 from broker.text import analyser_for
-from probes.records import Document, Sample, Total
+from probes.records import Sample, Total
 
-DOCUMENTS, WORDS = 100, 60
-SUBJECT_WORDS, COMMON_WORDS = 300, 30_000
-#: Every tenth database is alone on its subject; the others share theirs with eight more.
-GROUP = 10
-
-
-def subject_of(database: int) -> int:
-    return database // GROUP * 2 + (database % GROUP == 0)
+DOCUMENTS = 100
 
 
 def sample(database: int) -> Sample:
-    """A third of the words are the subject's; both kinds follow Zipf's law."""
-    random = np.random.default_rng(database)
-    own = (SUBJECT_WORDS ** random.random((DOCUMENTS, WORDS // 3))).astype(int)
-    common = (COMMON_WORDS ** random.random((DOCUMENTS, WORDS * 2 // 3))).astype(int)
-    rows = np.hstack([own + COMMON_WORDS + subject_of(database) * SUBJECT_WORDS, common])
-    texts = (" ".join(f"w{word}" for word in row) for row in rows.tolist())
-    documents = [Document(str(number), text=text) for number, text in enumerate(texts)]
-    return Sample(documents, Total(DOCUMENTS), {}, 0)
+    return Sample(documents(database, DOCUMENTS), Total(DOCUMENTS), {}, 0)
 
 
 def measure(databases: int) -> str:
