@@ -105,6 +105,8 @@ def integrate(
     else:
         say(f"Read {source} with " + ", ".join(map("=".join, theirs.roles.items())) + ".")
         _report(result.summary(), output)
+        if unused := result.unused_answers:
+            say(f"{answers_file} answers for ids that the source lacks: {', '.join(unused[:5])}.")
 
 
 def _check_destinations(inputs: list[Path], destinations: list[Path]) -> None:

@@ -75,6 +75,8 @@ class Integration:
         self._task, self._method, self._options = task, method, options
         self.categories = task.categories
         self.answers = dict(answers)
+        #: The answered ids that the source lacks.
+        self.unused_answers = sorted(answers.keys() - task.ids) if answers else []
         answered = task.numbered_answers(answers)
         self._ranking = ranking = method.rank(answered, progress)
         shared = np.where(task.twins == NONE, NONE, task.labels[task.twins])

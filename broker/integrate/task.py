@@ -48,15 +48,19 @@ class Task:
     def find(self, category: str) -> int:
         return self._positions.get(_key(category), NONE)
 
-    def _position(self, category: str) -> int:
+    def _position(self, id: str, category: str) -> int:
         if (position := self.find(category)) == NONE:
             close = get_close_matches(category, self.categories, 1)
             advice = f"Did you mean '{close[0]}'?" if close else "Use one of the master's."
-            raise InvalidInputError(f"the master has no category '{category}'. {advice}")
+            raise InvalidInputError(
+                f"the answer for '{id}': the master has no category '{category}'. {advice}"
+            )
         return position
 
     def numbered_answers(self, answers: Mapping[str, str]) -> Ints:
-        return np.array([self._position(answers[id]) if id in answers else NONE for id in self.ids])
+        return np.array(
+            [self._position(id, answers[id]) if id in answers else NONE for id in self.ids]
+        )
 
 
 def make_task(master: Items, source: Items, merge_below: int = 0) -> Task:

@@ -49,6 +49,11 @@ def test_answers_typed_in_the_terminal_are_kept_for_the_next_import(folder):
     assert (kept["id"], kept["category"]) == (answer["id"], "sofas")
 
 
+def test_answer_for_a_mistyped_id_is_pointed_out(folder):
+    (folder / "out.answers.csv").write_text(f"id,category\n{TRUTH[0].id},sofas\nx7,sofas")
+    assert "the source lacks: x7." in run(INTEGRATE).output
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
