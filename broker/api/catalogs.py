@@ -20,10 +20,12 @@ class CatalogState(Struct, frozen=True):
     items: int
     #: The column that was used for each role.
     columns: dict[str, str]
-    #: The job that is placing its items, or that failed to. None when the result is current.
+    #: The job that is placing its items, or that failed to. None once they are placed.
     job: Job | None
     #: None until the items of the latest import have been placed.
     summary: Summary | None
+    #: Items are placed in categories that the taxonomy has lost since. Place them again.
+    outdated: bool = False
 
 
 class CatalogList(Struct, frozen=True):

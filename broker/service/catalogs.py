@@ -77,13 +77,14 @@ class Catalogs:
         return await self._jobs.submit(_put, name, upload, data, ids)
 
     async def all(self) -> CatalogList:
-        def read(sql: Connection) -> CatalogList:
-            return CatalogList([_state(sql, entry) for entry in catalogs.every(sql)])
-
-        return await self._store.read(read)
+        taxonomy = (await self._states.refresh()).snapshot.taxonomy
+        return await self._store.read(
+            lambda sql: CatalogList([_state(sql, entry, taxonomy) for entry in catalogs.every(sql)])
+        )
 
     async def get(self, name: str) -> CatalogState:
-        return await self._store.read(lambda sql: _state(sql, catalogs.get(sql, name)))
+        taxonomy = (await self._states.refresh()).snapshot.taxonomy
+        return await self._store.read(lambda sql: _state(sql, catalogs.get(sql, name), taxonomy))
 
     async def items(self, name: str, listing: ItemListing) -> PlacedItems:
         """Least confident first. An answer shows at once, and moves once its job is done."""
@@ -204,10 +205,21 @@ def _finish(sql: Connection, name: str, result: Result) -> None:
         catalogs.change(sql, name, job=None, summary=summary, links=result.links)
 
 
-def _state(sql: Connection, entry: Entry) -> CatalogState:
+def _state(sql: Connection, entry: Entry, taxonomy: Taxonomy) -> CatalogState:
     upload = msgspec.json.decode(entry.upload, type=Upload)
     summary = summary_of(entry) if entry.summary else None
-    return CatalogState(entry.name, upload.items, upload.columns, _job_of(sql, entry), summary)
+    job = _job_of(sql, entry)
+    outdated = (not job or job.ended) and _is_outdated(sql, entry.name, taxonomy)
+    return CatalogState(entry.name, upload.items, upload.columns, job, summary, outdated)
+
+
+def _is_outdated(sql: Connection, name: str, taxonomy: Taxonomy) -> bool:
+    paths = set(taxonomy.paths)
+    return any(
+        link.category not in paths
+        for part in catalogs.get_parts(sql, name, "links")
+        for link in msgspec.json.decode(part, type=list[Link])
+    )
 
 
 def _items(sql: Connection, name: str, listing: ItemListing, taxonomy: Taxonomy) -> PlacedItems:

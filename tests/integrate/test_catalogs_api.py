@@ -75,3 +75,14 @@ async def test_catalog_is_placed_reviewed_imported_again_and_removed(api):
     assert (await api.send("DELETE", PATH)).status == 204
     assert await api.get("/v1/catalogs") == {"catalogs": []}
     assert (await api.send("GET", f"{PATH}/items")).status == 404
+
+
+async def test_result_of_an_earlier_taxonomy_says_so_until_it_is_placed_again(api):
+    assert not (await api.get(PATH))["outdated"]
+    renamed = as_csv(items(400, "m"), "id,title,text,category").replace(b"sofas", b"couches")
+    await api.do("PUT", "/v1/taxonomy", data=renamed, headers=CSV)
+    assert (await api.get(PATH))["outdated"]
+    assert "earlier taxonomy" in await (await api.send("GET", "/catalogs/acme")).text()
+    await api.do("POST", f"{PATH}/answers", json={"answers": {}})
+    assert not (await api.get(PATH))["outdated"]
+    assert "couches" in {placement["category"] for placement in await placements(api)}
