@@ -59,7 +59,8 @@ def train_default(
     fitted = _Fitted(counts, labels, names, effort)
     settings = effort.grid[0]
     held_out = _HeldOut(fitted, effort.held_out)
-    if len(held_out.rows) < FEWEST_HELD_OUT:
+    # With no rival to be wrong about, a calibration would learn that every category is right.
+    if len(held_out.rows) < FEWEST_HELD_OUT or held_out.testable.sum() < 2:
         uniform = np.ones(len(taxonomy), np.float32)
         return DefaultModel(fitted.model(settings, UNFITTED), uniform, None, WIDTH_ON_SHARES)
     if not tune:

@@ -138,6 +138,13 @@ def test_one_example_for_each_category_is_enough(form):
     assert next(iter(major(classifier, database({"law": 10})))) == "law"
 
 
+@pytest.mark.parametrize("form", ["tuned", "quick"])
+def test_a_lone_example_beside_one_large_category_does_not_take_its_databases(form):
+    classifier = trained_on([*labelled(["art"], 60), *labelled(["law"], 1)], form)
+    assert list(major(classifier, database({"art": 20}))) == ["art"]
+    assert list(major(classifier, database({"law": 20}))) == ["law"]
+
+
 texts = st.lists(st.sampled_from(["the", "oak", "elm", "ash", "fir", "?"]), min_size=1, max_size=4)
 paths = st.sampled_from(["a", "a > b", "a > c", "d", "d > e > f"])
 
