@@ -1,6 +1,5 @@
 """A catalog file as a vendor sends it: which column is what, and its rows as items."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ import msgspec
 
 from broker.errors import InvalidInputError, TooLargeError
 from broker.integrate.items import Item
-from broker.tables import Format, Row, column_key, read_table, text_of
+from broker.tables import Format, Row, level_columns, read_table, text_of
 from broker.taxonomy.tree import SEPARATOR
 
 #: The names under which each role's column is recognised, best first.
@@ -33,7 +32,6 @@ LONGEST_ID = 500
 LONGEST_TEXT = 20_000
 
 _NAMES = {role: names.split(", ") for role, names in ROLES.items()}
-_LEVEL = re.compile(r"(?:sub)+category\d?|(?:category|categorylevel|categoryl)\d")
 
 
 class Catalog:
@@ -106,10 +104,7 @@ class Catalog:
     def _find_levels(self, single: bool) -> list[str]:
         """The columns that make up the category, as Category and Subcategory do."""
         levels = [self.roles["category"]] if "category" in self.roles else []
-        if not single:
-            deeper = [column for column in self.columns if _LEVEL.fullmatch(column_key(column))]
-            levels += sorted(deeper, key=lambda name: (name.lower().count("sub"), column_key(name)))
-        return levels
+        return levels if single else levels + level_columns(self.columns)
 
     def _missing(self, what: str, role: str) -> InvalidInputError:
         return InvalidInputError(

@@ -1,11 +1,13 @@
 """Single cells: their text, their use as column names, and their safety in a spreadsheet."""
 
 import re
+from collections.abc import Iterable
 
 import msgspec
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _NUMBER_SIGN = re.compile(r"\b(item|part|product|article) ?#")
+_LEVEL = re.compile(r"(?:sub)+category\d?|(?:category|categorylevel|categoryl)\d")
 _FORMULA = re.compile(r"'*\s*[=+\-@].", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?")
 
@@ -14,6 +16,12 @@ def column_key(name: str) -> str:
     """What is left of a column's name without case, spaces and punctuation."""
     # "Item #" is not "Item".
     return _NOT_A_LETTER.sub("", _NUMBER_SIGN.sub(r"\1 number", name.casefold()))
+
+
+def level_columns(names: Iterable[str]) -> list[str]:
+    """Those that hold one step of a category's path, such as Subcategory, from the top down."""
+    levels = (name for name in names if _LEVEL.fullmatch(column_key(name)))
+    return sorted(levels, key=lambda name: (name.lower().count("sub"), column_key(name)))
 
 
 def text_of(cell: object) -> str:

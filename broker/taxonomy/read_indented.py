@@ -8,6 +8,7 @@ from broker.taxonomy.read_draft import Draft, at_row
 from broker.taxonomy.tree import ROOT
 
 _LINE = re.compile(r"(\s*)(?:(#+)\s|[-*+•]\s|\d+(?:\.\d+)*[.)]\s)?(.*)")
+_BLANK_OR_RULE = re.compile(r"[\s*_=-]*")
 _KEYWORDS = re.compile(r":(?:\s|$)")
 
 
@@ -16,7 +17,7 @@ def read_indented(data: bytes, draft: Draft) -> None:
     open_lines: list[tuple[tuple[bool, int], int]] = []
     for number, line in enumerate(lines(data), 1):
         parts = _LINE.match(line.expandtabs(4))
-        if not parts or not line.strip():
+        if not parts or _BLANK_OR_RULE.fullmatch(line):
             continue
         indent, heading, content = parts.groups()
         rank = (False, len(heading)) if heading else (True, len(indent))

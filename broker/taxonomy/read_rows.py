@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from broker.errors import InvalidInputError
-from broker.tables import Format, Row, read_table, text_of
+from broker.tables import Format, Row, level_columns, read_table, text_of
 from broker.taxonomy.read_draft import Draft, at_row
 from broker.taxonomy.tree import SEPARATOR
 
@@ -26,7 +26,7 @@ COLUMNS = {
     ),
     "path": ("path",),
     "name": ("name",),
-    "title": ("title", "headline"),
+    "title": ("title", "headline", "product name"),
     "text": ("text", "body", "content", "abstract", "description"),
     "keywords": ("keywords",),
     "definition": ("definition",),
@@ -41,7 +41,8 @@ KEYWORD_MARKS = re.compile(r"[|;\n,]")
 def read_rows(data: bytes, format: Format, draft: Draft) -> None:
     table = read_table(data, format, [name for names in COLUMNS.values() for name in names])
     columns = {role: found for role, names in COLUMNS.items() if (found := table.column(*names))}
-    if table.columns and not columns.keys() & {"categories", "path"}:
+    levels = level_columns(table.columns)
+    if table.columns and not levels and not columns.keys() & {"categories", "path"}:
         raise InvalidInputError(
             f"no column is named 'categories' or 'path'; there are {table.columns[:20]}. "
             "Give each example its 'categories', or each category of an outline its 'path'."
@@ -49,10 +50,13 @@ def read_rows(data: bytes, format: Format, draft: Draft) -> None:
     for row in table:
         with at_row(row.number):
             cells = {role: row.cells.get(column) for role, column in columns.items()}
-            _read_row(Row(row.number, cells), draft)
+            below = _steps([text_of(row.cells.get(column)) for column in levels])
+            _read_row(Row(row.number, cells), below, draft)
 
 
-def _read_row(row: Row, draft: Draft) -> None:
+def _read_row(row: Row, below: list[str], draft: Draft) -> None:
+    """`below` holds the steps that columns such as Subcategory add to the row's category."""
+
     def text(role: str) -> str:
         return text_of(row.cells.get(role)).strip()
 
@@ -60,6 +64,12 @@ def _read_row(row: Row, draft: Draft) -> None:
         return
     title = text("title") or text("name")
     paths = list(map(_steps, _listed(row.cells.get("categories"), LIST_MARKS)))
+    if below:
+        if len(paths) > 1:
+            raise InvalidInputError(
+                f"'{below[0]}' could be under any of its categories. Write each as a whole path."
+            )
+        paths = [paths[0] + below if paths else below]
     if not paths:
         if not text("path"):
             raise InvalidInputError("it has no category. Give it one, as in 'economy > money'.")

@@ -129,3 +129,21 @@ def test_an_export_loads_again_unchanged(format, rows):
     assert read_taxonomy(export_taxonomy(file, format.media_type), format.media_type) == file
     assert file.taxonomy.links == [(1, 2)]
     assert file.taxonomy.categories[1].drawn_from == ("payroll",)
+
+
+@pytest.mark.parametrize("columns", ["Category,Subcategory", "Category 1,Category 2"])
+def test_levels_in_columns_make_one_path(columns):
+    data = f"Product name,{columns}\nKettle,Home,Kitchen\nDoormat,Home,".encode()
+    file = read_taxonomy(data, "text/csv")
+    assert file.taxonomy.paths == ["Home", "Home > Kitchen"]
+    assert [(e.title, e.categories) for e in file.examples] == [("Kettle", (1,)), ("Doormat", (0,))]
+
+
+def test_subcategory_of_several_categories_is_refused():
+    with pytest.raises(InvalidInputError, match="row 2: 'c' could be under any"):
+        read_taxonomy(b"text,category,subcategory\noak,a|b,c", "text/csv")
+
+
+def test_ruled_lines_of_an_outline_are_no_categories():
+    file = read_taxonomy(b"Law\n===\n\n---\nArt\n* * *\n", "text/markdown")
+    assert file.taxonomy.paths == ["Law", "Art"]
