@@ -38,6 +38,7 @@ _ASCII_WORDS = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, ran
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUNS = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+)")
 _SPACED_LETTER = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]")
+_UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
 
 
@@ -62,6 +63,11 @@ def _spaced(chunk: bytes) -> bytes:
         else:
             found.append(word or unspaced)
     return " ".join(found).encode()
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether any of a text is in a script that is written without spaces."""
+    return not text.isascii() and _UNSPACED_LETTER.search(text) is not None
 
 
 def locate(wanted: Iterable[str], text: str) -> list[tuple[int, int, str]]:

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from broker.search.answers import Candidate
 from broker.search.pool import TEXT, TITLE, Pool
+from broker.text import words
 
 #: Shorter texts, such as "Introduction", are alike by chance.
 FEWEST_WORDS = 8
@@ -47,7 +48,7 @@ def canonical_url(url: str) -> str:
 def fingerprints(candidate: Candidate) -> set[int]:
     """Numbers by which a later page, in any process, knows a document that was shown."""
     document, names = candidate.document, _names(candidate)
-    if not document.doi and document.text.count(" ") >= FEWEST_WORDS:
+    if not document.doi and (_is_telling(document.text) or _is_telling(document.title)):
         names.append(document.full_text.lower())
     return {crc32(name.encode(errors="replace")) for name in names}
 
@@ -131,6 +132,10 @@ class Duplicates:
         return self._names[hit]
 
 
+def _is_telling(text: str) -> bool:
+    return text.count(" ") >= FEWEST_WORDS or len(words(text)) >= FEWEST_WORDS
+
+
 def _nearly_same(texts: tuple[list[bytes], ...], title_words: int) -> bool:
     """`title_words` is the length of the title that both have, or 0."""
     shorter, longer = sorted((set(pairwise(text)) for text in texts), key=len)
@@ -147,9 +152,12 @@ def _names(candidate: Candidate) -> list[str]:
     if document.doi and (doi := _doi(document.doi)):
         names.append(doi)
     if document.url:
-        # Sections of one page can be documents of their own, and then their titles differ.
         page, section = canonical_url(document.url), document.url.partition("#")[2]
-        names += [f"{page}#{section}" if section else page, f"{page} {document.title.lower()}"]
+        names.append(f"{page}#{section}" if section else page)
+        # Sections of one page can be documents of their own, and then their titles differ.
+        # In a single-page application, #/ and #! lead to other pages.
+        if document.title and not section.startswith(("/", "!")):
+            names.append(f"{page} {document.title.lower()}")
     return names
 
 

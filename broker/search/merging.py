@@ -28,8 +28,8 @@ def admit(answer: Answer, plan: Plan, shown: Set[int]) -> list[Candidate]:
     """The hits that obey the query's operators, and that no earlier page showed."""
     question, analyser = plan.question, plan.router.analyser
     kept = [Candidate(document, answer) for document in answer.page.documents]
-    phrases = bool(question.phrases) and not answer.has_phrases
-    if phrases or question.excluded:
+    if question.phrases or question.excluded:
+        phrases = not answer.has_phrases
         kept = [hit for hit in kept if question.admits(hit.document, analyser, phrases=phrases)]
     if shown:
         kept = [hit for hit in kept if shown.isdisjoint(fingerprints(hit))]

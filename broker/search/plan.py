@@ -61,7 +61,7 @@ class Plan:
             least = limit if len(self.databases) < MANY else (limit + 1) // 2
             depth = min(largest_page, max(least, min(DEEP_PAGE, int(share * SHARED_HITS))))
             parts = [self.words]
-        return [Query(words, question.phrases, question.excluded, depth) for words in parts]
+        return [Query(words, question.phrases, question.sent_excluded, depth) for words in parts]
 
     def routed(self) -> list[RoutedDatabase]:
         matching = self._matching()
@@ -77,6 +77,8 @@ class Plan:
         first, matching = set(self.databases), self._matching()
 
         def reason(name: str) -> str:
+            if name in first and name not in sent:
+                return "the earlier pages left no hits of it to show"
             if name in first:
                 return self._reason_to_ask(name, name in matching)
             if name in widenings:

@@ -13,7 +13,7 @@ from broker.search.lexicon import STOP_WORD
 from broker.search.question import Question
 from broker.search.routing import Router
 from broker.search.vectors import spans
-from broker.text import locate
+from broker.text import Analyser, locate
 
 TITLE, TEXT = 0, 1
 _SIEVE = 4096
@@ -23,7 +23,7 @@ class Pool:
     """Each hit has two fields, so hit `h` has its title at `2h` and its text at `2h + 1`."""
 
     def __init__(self, candidates: Sequence[Candidate], question: Question, router: Router) -> None:
-        self.candidates, self._question = candidates, question
+        self.candidates, self.question = candidates, question
         hits, terms = len(candidates), len(question.terms)
         #: The candidates come answer by answer: each answer, and how many of them it gave.
         self.answers: list[Answer] = []
@@ -47,7 +47,7 @@ class Pool:
         #: `[h, t]`: how often hit `h` holds the question's term `t`, in its title and in all.
         self.in_title: Ints = cells.reshape(hits, 2, terms)[:, TITLE]
         self.counts: Ints = self.in_title + cells.reshape(hits, 2, terms)[:, TEXT]
-        self._add_unseen()
+        self._add_unseen(router.analyser)
 
         self._matches = np.array([reading.starts[places], reading.ends[places], found]).T
         self._first_matches: list[int] = places.searchsorted(reading.first_words).tolist()
@@ -69,7 +69,7 @@ class Pool:
     def occurrences(self, hit: int, field: int) -> list[tuple[int, int, int]]:
         """The start and end of each query word in a field, and which of the terms it is."""
         field += 2 * hit
-        text, literals = self._fields[field], self._question.literals
+        text, literals = self._fields[field], self.question.literals
         first, last = self._first_matches[field : field + 2]
         matches = self._matches[first:last].tolist()
         if text.isascii() and not literals:  # Spacing such a text moves nothing.
@@ -79,14 +79,12 @@ class Pool:
         terms |= dict.fromkeys(literals, -1)
         return [(start, end, terms[word]) for start, end, word in locate(terms, text)]
 
-    def _add_unseen(self) -> None:
+    def _add_unseen(self, analyser: Analyser) -> None:
         """Where an engine wants every word, its hits hold them, whatever their excerpts show."""
-        question, start = self._question, 0
+        question, start = self.question, 0
         for answer, size in zip(self.answers, self.sizes, strict=True):
             if answer.has_all_words and question.terms:
-                sent = {
-                    term for word in answer.query.words for term in question.tokens.get(word, ())
-                }
+                sent = set(analyser.terms(" ".join(answer.query.words)))
                 rows = self.counts[start : start + size]
                 np.maximum(rows, [term in sent for term in question.terms], out=rows)
             start += size

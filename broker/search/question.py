@@ -2,22 +2,27 @@
 
 import re
 from collections import Counter
-from itertools import chain
+from itertools import chain, islice
 from typing import Self
 
+import regex
 from msgspec import Struct
 
 from broker.errors import InvalidInputError
-from broker.text import Analyser, words
+from broker.text import LONGEST_WORD, Analyser, is_unspaced, words
 from probes.records import Document
 
 MOST_OPERATORS = 32
+#: Merging takes memory for each term of each hit. Prose in words never has as many as this.
+MOST_TERMS = 512
 
 # An operator stands free of its neighbours, so 5" and --help are text. So is the sign of -5.
-_PARTS = re.compile(r'(?<!\S)(-?)["“„]([^"“”„]+)["”“](?!\w)|(?<!\S)-([^\W\d]\S*)|(\S+)')
+_PARTS = re.compile(r'(?<!\S)(-?)["“„]([^"“”„]+)["”“](?!\w)|(?<!\S)-([.<#@$]?[^\W\d]\S*)|(\S+)')
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _PUNCTUATION = ",;:?!()\"'“”‘’„¿¡，。？！"
-_SYMBOL = re.compile(r"[^\w'’-]")
+# Unlike `re`, `regex` counts the vowel signs of Indic scripts as parts of a word.
+_SYMBOL = regex.compile(r"[^\w'’-]")
+_OUTER_SYMBOL = regex.compile(r"^[^\w'’-]|[^\w'’-]$")
 
 
 class Question(Struct, frozen=True):
@@ -25,8 +30,8 @@ class Question(Struct, frozen=True):
     tokens: dict[str, list[str]]
     phrases: tuple[str, ...]
     excluded: tuple[str, ...]
-    #: The terms of the words and phrases, in order and with repeats.
-    sequence: list[str]
+    #: The exclusions that an engine may be sent. Most would read -c++ as -c, and hide too much.
+    sent_excluded: tuple[str, ...]
     #: How often each term occurs. Every array over the question's terms is in this order.
     terms: dict[str, int]
     #: Tokens such as c++ that say more than their terms do, in lower case.
@@ -38,8 +43,9 @@ class Question(Struct, frozen=True):
         phrases, excluded, sequence = [], [], []
         for minus, quoted, unwanted, typed in _PARTS.findall(_CONTROLS.sub(" ", text)):
             if typed:
-                token = _trimmed(typed)
-                sequence += tokens.setdefault(token, analyser.terms(token))
+                is_paragraph = len(typed) > LONGEST_WORD and is_unspaced(typed)
+                for token in words(typed) if is_paragraph else [_trimmed(typed)]:
+                    sequence += tokens.setdefault(token, analyser.terms(token))
             elif minus or unwanted:
                 excluded.append(" ".join(quoted.split()) or _trimmed(unwanted))
             else:
@@ -53,16 +59,20 @@ class Question(Struct, frozen=True):
             raise InvalidInputError(
                 f"the query has more than {MOST_OPERATORS} phrases and excluded words. Drop some."
             )
-        if sequence:
-            tokens = {token: terms for token, terms in tokens.items() if terms or _is_name(token)}
-        literals = tuple(token.lower() for token in filter(_SYMBOL.search, tokens))
+        terms = dict(islice(Counter(sequence).items(), MOST_TERMS))
+        if terms:
+            tokens = {
+                token: kept
+                for place, (token, own) in enumerate(tokens.items())
+                if (kept := [term for term in own if term in terms]) or _is_name(token, place)
+            }
         return cls(
-            tokens,
-            tuple(phrases),
-            tuple(excluded),
-            sequence,
-            Counter(sequence),
-            literals[:MOST_OPERATORS],
+            tokens=tokens,
+            phrases=tuple(phrases),
+            excluded=tuple(excluded),
+            sent_excluded=tuple(part for part in excluded if not _needs_symbols(part)),
+            terms=terms,
+            literals=tuple(map(str.lower, filter(_is_literal, tokens)))[:MOST_OPERATORS],
         )
 
     @property
@@ -70,15 +80,23 @@ class Question(Struct, frozen=True):
         return " ".join(chain(self.phrases, self.tokens))
 
     def admits(self, document: Document, analyser: Analyser, *, phrases: bool) -> bool:
-        """Whether a hit holds no excluded word and, if `phrases`, every phrase."""
+        """Whether a hit holds every phrase and no excluded word.
+
+        Without `phrases`, the engine has seen to them, unless their meaning hangs on a symbol.
+        """
+        required = self.phrases if phrases else tuple(filter(_needs_symbols, self.phrases))
+        if not (required or self.excluded):
+            return True
+        text = document.full_text.lower()
         stems = _stems(document.title, analyser) + _stems(document.text, analyser)
 
         def holds(part: str) -> bool:
-            if " " not in part and _SYMBOL.search(part):
-                return part.lower() in document.full_text.lower()
-            return _stems(part, analyser) in stems
+            if is_unspaced(part) or not words(part):
+                return part.lower() in text
+            literals = filter(_SYMBOL.search, map(_trimmed, part.lower().split()))
+            return _stems(part, analyser) in stems and all(word in text for word in literals)
 
-        return not any(map(holds, self.excluded)) and (not phrases or all(map(holds, self.phrases)))
+        return all(map(holds, required)) and not any(map(holds, self.excluded))
 
 
 def _trimmed(token: str) -> str:
@@ -86,10 +104,24 @@ def _trimmed(token: str) -> str:
     return token.strip(_PUNCTUATION).rstrip(".") or token
 
 
-def _is_name(token: str) -> bool:
-    """Whether a token without terms still means something: US and <=> do, `the` does not."""
-    return len(token) > 1 and (token.isupper() or not words(token))
+def _is_name(token: str, place: int) -> bool:
+    """Whether a token without terms still means something: US, vitamin A and <=> do."""
+    if len(token) == 1:
+        return token.isupper() and token != "I" and (token, place) != ("A", 0)
+    return token.isupper() or len(token) > LONGEST_WORD or not words(token)
+
+
+def _is_literal(token: str) -> bool:
+    """Whether terms miss a token: it has symbols, is too long for one, or is half of a pair."""
+    if len(token) > LONGEST_WORD or (len(token) == 1 and is_unspaced(token)):
+        return True
+    return not token.isalnum() and _SYMBOL.search(token) is not None
+
+
+def _needs_symbols(part: str) -> bool:
+    """Whether a phrase or exclusion is another without its symbols: c# is, node.js is not."""
+    return any(_OUTER_SYMBOL.search(_trimmed(token)) for token in part.split())
 
 
 def _stems(text: str, analyser: Analyser) -> str:
-    return f" {' '.join(analyser.term(word) or word for word in words(text))} "
+    return f" {' '.join([analyser.term(word) or word for word in words(text)])} "

@@ -15,6 +15,7 @@ from broker.arrays import Floats
 from broker.search.question import Question
 from broker.search.routing import Ranking, Router
 from broker.search.vectors import highest
+from broker.text import is_unspaced, words
 
 Words = tuple[str, ...]
 
@@ -23,6 +24,8 @@ MOST_WORDS = 32
 PART_WORDS = 8
 #: A query of up to this many words may name one document, so it is also sent whole.
 WHOLE_WORDS = 5
+#: In a script without spaces, a longer run of letters is taken for several words.
+LONGEST_UNSPACED = 4
 #: A word's odds of being in a good document are its odds in any, times exp(TILT * idf).
 TILT = 0.5
 #: How far that estimate gives way to what the best sampled documents of all databases hold.
@@ -39,7 +42,9 @@ def telling_words(question: Question, ranking: Ranking) -> Words:
     """The words as typed; of a very long question, the rarest that some sample holds."""
     if len(question.tokens) <= MOST_WORDS:
         return tuple(question.tokens)
-    weights = np.where(ranking.unsampled, np.median(ranking.weights), ranking.weights)
+    # A word in no sample counts as a middling one, unless such words would crowd out the rest.
+    middling = np.median(ranking.weights) if 2 * sum(ranking.unsampled) < len(question.terms) else 0
+    weights = np.where(ranking.unsampled, middling, ranking.weights)
     worth = dict(zip(question.terms, weights.tolist(), strict=True))
     tokens = question.tokens
     best = nlargest(MOST_WORDS, tokens, lambda token: sum(worth[term] for term in tokens[token]))
@@ -59,6 +64,10 @@ def relax(
         if (terms := question.tokens[word])
     }
     is_short = len(spellings) <= WHOLE_WORDS
+    for sentence in whole:
+        if len(sentence) > LONGEST_UNSPACED and is_unspaced(sentence):
+            pairs = {router.analyser.term(pair): pair for pair in words(sentence)}
+            spellings |= {positions[term]: pairs[term] for term in pairs if term in positions}
     queries = [whole] if is_short else []
     if question.phrases and whole:
         queries.append(())
@@ -99,8 +108,8 @@ def _best_parts(
 
 
 @cache
-def _word_sets(words: int) -> tuple[Floats, Floats]:
+def _word_sets(count: int) -> tuple[Floats, Floats]:
     """Every set of the words, as a row of 0 and 1; and `[s, t]`, whether `s` lies within `t`."""
-    masks = np.arange(2**words)[:, None]
-    sets = masks >> np.arange(words) & 1
+    masks = np.arange(2**count)[:, None]
+    sets = masks >> np.arange(count) & 1
     return sets.astype(np.float32), (masks & masks.T == masks).astype(np.float32)

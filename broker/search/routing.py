@@ -133,6 +133,16 @@ class Router:
         sampled = index.sampled[position]
         return (shares * sampled + UNSEEN) / (sampled + 1), index.sizes[position]
 
+    def may_hold(self, question: Question, databases: list[str]) -> list[str]:
+        """These databases, less those whose whole text was sampled and has none of the terms."""
+        if not (question.terms and all(question.tokens.values())):
+            return databases
+        numbers = self.numbers(question)
+        starts = self._term_starts[numbers]
+        possible = (self.index.sampled < self.index.sizes) | self.index.snippets
+        possible[self.index.holders[spans(starts, self._term_starts[numbers + 1] - starts)]] = True
+        return [name for name in databases if possible[self.positions[name]]]
+
     def _entries(self, numbers: Ints, scope: Scope) -> Entries:
         starts = self._term_starts[numbers]
         lengths = self._term_starts[numbers + 1] - starts

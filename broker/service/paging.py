@@ -20,7 +20,7 @@ MOST_COUNTED = 200
 
 
 def resumed_lanes(cursor: Cursor, plan: Plan, limit: int) -> Iterator[Lane]:
-    phrases, excluded = plan.question.phrases, plan.question.excluded
+    phrases, excluded = plan.question.phrases, plan.question.sent_excluded
     for place in cursor.places:
         if place.database in plan.scope.databases:
             words = cursor.queries[place.query]
@@ -34,7 +34,7 @@ def next_cursor(
     earlier: Cursor | None, lanes: Sequence[Lane], page: MergedPage, total: Matches
 ) -> Cursor | None:
     count = len(page.hits) + (earlier.count if earlier else 0)
-    has_more = page.unfinished or any(lane.status == "ok" and not lane.exhausted for lane in lanes)
+    has_more = page.unfinished or any(lane.answers and not lane.exhausted for lane in lanes)
     if not has_more:
         return None
     promise = {answer: rank for rank, answer in enumerate(page.unfinished)}
@@ -77,7 +77,9 @@ def count_matches(
     counts: dict[str, int] = {}
     for lane in lanes:
         counts[lane.database] = max(_matches(lane), counts.get(lane.database, 0))
+    question = merge.pool.question
     exact = len(lanes) == 1 and _counts_exactly(lanes[0])
+    exact &= not (question.phrases or question.excluded)
     exact &= all(len(hit.copies) == 1 for hit in page.hits)
     return Matches(max(shown, sum(counts.values())), "exact" if exact else "estimate")
 
@@ -92,7 +94,7 @@ def _matches(lane: Lane) -> int:
 
 
 def _counts_exactly(lane: Lane) -> bool:
-    if lane.status != "ok" or lane.query.phrases or lane.query.excluded:
+    if lane.status != "ok":
         return False
     total = lane.answers[0].page.total
     return total is not None and total.kind == "exact"

@@ -91,9 +91,15 @@ class Search:
         return self._results(merge, merge.page(self._request.limit))
 
     async def _widen(self) -> None:
-        ranking, asked = self._plan.ranking, set(self._plan.databases)
+        plan = self._plan
+        ranking, asked = plan.ranking, set(plan.databases)
         holds, failed = await self._take_stock()
-        if second := second_wave(ranking, asked, holds, self._request.limit, failed):
+        second = second_wave(ranking, asked, holds, self._request.limit, failed)
+        # A database may have grown since it was sampled, so the last wave spares nobody.
+        if second and len(holds):
+            hopeful = plan.router.may_hold(plan.question, second.databases)
+            second = Widening(hopeful, second.reason) if hopeful else None
+        if second:
             self._start(second, wave=2)
             holds, failed = await self._take_stock()
         if last := last_wave(ranking, asked.union(self._reasons), holds, failed):

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from broker.api.search import SearchRequest
 from broker.registration import Registration
-from broker.search.answers import Answer
+from broker.search.answers import Answer, Candidate
+from broker.search.duplicates import fingerprints
 from broker.search.merging import Merge, admit
 from broker.search.plan import Plan
 from broker.search.question import Question
@@ -110,6 +111,8 @@ def test_copies_become_one_hit_that_lists_each_database(one, other):
     [
         ({"url": "https://x.org/?id=1"}, {"url": "https://x.org/?id=2"}),
         ({"url": "https://x.org/a#1", "title": "A"}, {"url": "https://x.org/a#2", "title": "B"}),
+        ({"url": "https://x.org/a#1", "text": "A"}, {"url": "https://x.org/a#2", "text": "B"}),
+        ({"url": "https://x.org/#/1", "title": "A"}, {"url": "https://x.org/#/2", "title": "A"}),
         ({"title": "Introduction"}, {"title": "Introduction"}),
         ({"title": "Part 1", "text": STORY}, {"title": "Part 2", "text": STORY}),
         ({"doi": "10.1000/a", "text": STORY}, {"doi": "10.1000/b", "text": STORY}),
@@ -149,3 +152,21 @@ def test_a_snippet_is_a_short_part_of_the_text_with_only_query_words_highlighted
     assert hit.snippet.strip("…") in text and len(hit.snippet) <= 302
     assert hit.highlights
     assert all(words(hit.snippet[a:b]) in (["comet"], ["comets"]) for a, b in hit.highlights)
+
+
+def test_one_chinese_character_is_found_inside_a_sentence():
+    page = [Document("dog", text="这只狗很大"), Document("cat", text="这只猫很大")]
+    best = merged("猫", a=page)[0]
+    assert (best.id, best.highlights) == ("cat", [(2, 3)])
+
+
+@pytest.mark.parametrize(
+    "twin",
+    [
+        {"title": "A comet as seen from the south of France"},
+        {"title": "Comet", "text": "这颗彗星在三月经过太阳并分裂成几块"},
+    ],
+)
+def test_a_later_page_knows_a_copy_by_its_bare_title_or_unspaced_text(twin):
+    shown, late = (Candidate(Document(n, **twin), Answer(n, Query(()), Page([]))) for n in "ab")
+    assert fingerprints(shown) & fingerprints(late)

@@ -108,3 +108,14 @@ async def test_a_borrowed_cursor_opens_no_restricted_database():
         bed.sent.clear()
         results = await bed.search("comet", ANONYMOUS, cursor=cursor)
     assert results.hits and "astronomy-a" not in bed.asked | {d.name for d in results.databases}
+
+
+async def test_paging_goes_on_after_a_database_failed_between_two_of_its_pages():
+    engine = Engine(SKY)
+    async with searching({"astronomy": engine}) as bed:
+        search = engine.search
+        engine.search = lambda *asked: bed.broken.add("astronomy") or search(*asked)
+        first = await bed.search("comet", limit=50)
+        engine.search, bed.broken = search, set()
+        assert first.partial and first.next
+        assert ids(first, *await pages(bed, "comet", first.next)) == holding("comet")

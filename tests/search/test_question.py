@@ -52,3 +52,35 @@ def test_a_query_that_cannot_be_searched_is_refused_with_the_cause(text, cause):
 def test_operators_are_applied_to_whole_words_in_any_inflection(text, admitted):
     question = Question.parse('"solar wind" -tail -c++', ANALYSER)
     assert question.admits(Document("1", text=text), ANALYSER, phrases=True) == admitted
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "admitted"),
+    [
+        ("动物 -猫", "这只猫是动物", False),
+        ('"猫"', "这只猫是动物", True),
+        ('"A型"', "A型肝炎的症状", True),
+        ("site -.net", "a site at example.network", True),
+        ("site -.net", "a site in ASP.NET", False),
+        ("comet -_", "comet", True),
+        ("भाषा -राम", "भाषा में आराम", True),
+        ('"C++ templates"', "C templates", False),
+        ('"C++ templates"', "a C++ template", True),
+        ('"hello, world"', "Hello world", True),
+    ],
+)
+def test_operators_mean_the_same_with_symbols_and_in_any_script(query, text, admitted):
+    question = Question.parse(query, ANALYSER)
+    assert question.admits(Document("1", text=text), ANALYSER, phrases=True) == admitted
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("T cell and vitamin A", ["T", "cell", "vitamin", "A"]),
+        ("A comet that I saw", ["comet", "saw"]),
+        ("checksum " + "ab12" * 32, ["checksum", "ab12" * 32]),
+    ],
+)
+def test_a_name_is_sent_though_it_has_no_term(text, tokens):
+    assert list(Question.parse(text, ANALYSER).tokens) == tokens

@@ -163,3 +163,38 @@ async def test_another_process_reads_a_querys_categories_from_redis(bed, redis_s
         monkeypatch.delattr(type(bed.snapshot.router), "rank")
         assert await bed.another_process(redis).route(request, bed.view()) == first
     assert b"comet" not in keys[0]
+
+
+async def test_a_sentence_without_spaces_is_relaxed_too():
+    texts = ["数据库索引可以提高查询速度", "今天天气很好", "如何做饭", "彗星经过太阳"]
+    engine = Engine([Document(text, text=text) for text in texts], match="all")
+    async with searching({"chinese": engine}) as bed:
+        results = await bed.search("请问怎样用数据库索引来提高性能")
+    assert [hit.id for hit in results.hits] == texts[:1]
+
+
+async def test_the_longest_query_without_spaces_reaches_an_engine_as_a_short_one():
+    text = "".join(map(chr, range(0x4E00, 0x4E00 + 4096)))
+    async with searching({"chinese": Engine([Document("1", text=text[100:130])])}) as bed:
+        assert (await bed.search(text)).hits
+    assert all(len(sent) < 100 for _, sent in bed.sent)
+
+
+async def test_an_engine_that_drops_symbols_is_not_trusted_with_them():
+    page = [Document("c", "Templates in C"), Document("c++", "Templates in C++")]
+    syntax = {"syntax": {"phrase": '"{}"', "excluded": " -{}"}}
+    async with searching({"code": Engine(page)}, {"code": syntax}) as bed:
+        results = await bed.search("templates -C++ -java")
+        assert bed.sent == [("code", "templates -java")]
+        assert [hit.id for hit in results.hits] == ["c"]
+        assert [hit.id for hit in (await bed.search('"C++"')).hits] == ["c++"]
+
+
+async def test_few_hits_are_not_looked_for_where_a_whole_sample_lacks_every_word():
+    engines = {f"astronomy-{n}": Engine(documents("astronomy", 10, n)) for n in range(3)}
+    engines |= {"law-whole": Engine(documents("law", 10)), "law-part": Engine(documents("law", 60))}
+    async with searching(engines) as bed:
+        await bed.search("comet", limit=100)
+        assert bed.asked == engines.keys() - {"law-whole"}
+        await bed.search("added-since-sampling")
+        assert "law-whole" in bed.asked
