@@ -64,7 +64,7 @@ class Sampling(Section, frozen=True):
 
 class Limits(Section, frozen=True):
     #: For the database's host. If unset, sampling sends 2 a second and searching 50.
-    requests_per_second: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    requests_per_second: Annotated[float, Meta(ge=1e-6, le=1e6)] | None = None
     page_size: Annotated[int, Meta(ge=1, le=1000)] = 20
 
 

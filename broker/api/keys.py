@@ -14,7 +14,7 @@ class Key(Struct, frozen=True, forbid_unknown_fields=True):
     scopes: Annotated[tuple[Scope, ...], Meta(min_length=1, max_length=2)] = ("search",)
     #: Names or glob patterns of all that it may see. If absent, it sees the open databases.
     databases: Annotated[tuple[Short, ...], Meta(max_length=1000)] | None = None
-    requests_per_second: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    requests_per_second: Annotated[float, Meta(ge=1e-6, le=1e6)] | None = None
 
 
 class IssuedKey(Struct, frozen=True):

@@ -138,5 +138,8 @@ def _patch(settings: list[str]) -> dict[str, Any]:
             value = json.loads(text)
         except ValueError:
             value = text
-        (patch.setdefault(section, {}) if section else patch)[name] = value
+        part = patch.setdefault(section, {}) if section else patch
+        if not isinstance(part, dict):
+            raise typer.BadParameter(f"set either {section} or {path}, not both.")
+        part[name] = value
     return patch

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
 from broker.errors import InvalidInputError, StoreError
 from broker.store.tables import deployment
@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 30
 READERS = 4
+SQLITE = "sqlite:///"
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError)
 
 
@@ -117,17 +118,19 @@ def _reported(*failures: type[exc.DBAPIError]) -> Iterator[None]:
 
 
 def _engine(text: str) -> Engine:
+    if text.startswith(SQLITE):
+        # The rest is a path, in which % and ? mean nothing special.
+        file = URL.create("sqlite", database=text.removeprefix(SQLITE))
+        options = {"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}
+        engine = create_engine(file, connect_args=options, hide_parameters=True)
+        event.listen(engine, "connect", _configure_sqlite)
+        return engine
     try:
         url = make_url(text)
     except (exc.ArgumentError, ValueError):
         raise InvalidInputError(
             "database_url is no URL. Write postgresql://USER@HOST/NAME."
         ) from None
-    if url.get_backend_name() == "sqlite":
-        options = {"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}
-        engine = create_engine(url, connect_args=options, hide_parameters=True)
-        event.listen(engine, "connect", _configure_sqlite)
-        return engine
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise InvalidInputError("database_url must begin with postgresql:// or sqlite:///.")
     try:

@@ -180,3 +180,9 @@ def test_file_that_is_no_store_is_named_as_such_and_left_alone(tmp_path):
     with closing(Store(f"sqlite:///{file}")) as store, pytest.raises(StoreError, match="not a dat"):
         migrate(store)
     assert file.read_text() == "Notes\n" * 100
+
+
+def test_store_is_kept_at_its_path_whatever_that_holds(tmp_path):
+    with closing(Store(f"sqlite:///{tmp_path}/my%20data?")) as store:
+        migrate(store)
+    assert [file.name for file in tmp_path.iterdir()] == ["my%20data?"]
