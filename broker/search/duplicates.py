@@ -85,6 +85,8 @@ class Duplicates:
         return self._groups[hit]
 
     def _gather(self, member: int, suspects: list[int], group: list[int]) -> None:
+        # Or a thousand copies would each pass over all the others.
+        suspects[:] = [other for other in suspects if other not in self._groups]
         misses = 0
         for other in suspects:
             if other in self._groups:

@@ -54,7 +54,7 @@ class Plan:
             depth = min(largest_page, max(limit, DEEP_PAGE))
             leaders = self.databases[: len(RELAXATIONS)]
             most = RELAXATIONS[leaders.index(database)] if database in leaders else 1
-            parts = relax(question, self.ranking, self.router, database, most, depth)
+            parts = relax(question, self.words, self.ranking, self.router, database, most, depth)
         else:
             share = self.scores.get(database, 0) / (sum(self.ranking.scores[:RIVALS]) or 1)
             # Among many databases few fill half a page, and those that do are asked again.

@@ -14,9 +14,17 @@ from broker.search.question import Question
 from broker.search.routing import Router
 from broker.search.vectors import spans
 from broker.text import Analyser, locate
+from probes.records import Document
 
 TITLE, TEXT = 0, 1
+#: A hit costs as much to merge as this many characters of its text.
+HIT_CHARACTERS = 500
 _SIEVE = 4096
+
+
+def bulk(documents: Sequence[Document]) -> int:
+    """The work that some hits make, in characters."""
+    return sum([len(document.text) for document in documents]) + HIT_CHARACTERS * len(documents)
 
 
 class Pool:
@@ -36,6 +44,7 @@ class Pool:
         self._fields[TITLE::2] = [hit.document.title for hit in candidates]
         self._fields[TEXT::2] = [hit.document.text for hit in candidates]
         self._reading = reading = router.lexicon.read(self._fields)
+        self.bulk = len(reading.joined) + HIT_CHARACTERS * hits
         self._first_words = reading.first_words[::2]
         stop_words = (reading.numbers == STOP_WORD).nonzero()[0]
         first_terms = self._first_words - stop_words.searchsorted(self._first_words)

@@ -52,10 +52,15 @@ def telling_words(question: Question, ranking: Ranking) -> Words:
 
 
 def relax(
-    question: Question, ranking: Ranking, router: Router, database: str, most: int, page: int
+    question: Question,
+    whole: Words,
+    ranking: Ranking,
+    router: Router,
+    database: str,
+    most: int,
+    page: int,
 ) -> list[Words]:
     """Up to `most` queries for a database that wants every word, and returns `page` hits."""
-    whole = telling_words(question, ranking)
     positions = {term: position for position, term in enumerate(question.terms)}
     # A word such as high-speed has several terms, and the rarest stands for it.
     spellings = {
@@ -73,12 +78,14 @@ def relax(
         queries.append(())
     if len(spellings) > 2 and len(queries) < most:
         known = np.array(sorted(spellings))
-        shares, size = router.shares(question, database)
-        odds = shares / (1 - shares) * np.exp(TILT * np.minimum(ranking.weights, 10))
-        chances = (1 - SUPPORT) * odds / (1 + odds) + SUPPORT * np.array(ranking.support)
-        used = np.sort(known[highest(chances[known], PART_WORDS)])
+        terms = list(question.terms)
+        shares, size = router.shares([terms[position] for position in known], database)
+        weights, support = np.take(ranking.weights, known), np.take(ranking.support, known)
+        odds = shares / (1 - shares) * np.exp(TILT * np.minimum(weights, 10))
+        chances = (1 - SUPPORT) * odds / (1 + odds) + SUPPORT * support
+        used = np.sort(highest(chances, PART_WORDS))
         parts = _best_parts(chances[used], shares[used], size / page, most - len(queries), is_short)
-        queries += [tuple(spellings[term] for term in used[part > 0]) for part in parts]
+        queries += [tuple(spellings[term] for term in known[used[part > 0]]) for part in parts]
     return queries[:most] or [whole]
 
 

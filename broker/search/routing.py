@@ -121,11 +121,11 @@ class Router:
     def numbers(self, question: Question) -> Ints:
         return np.fromiter(map(self.lexicon.number, question.terms), np.intp)
 
-    def shares(self, question: Question, database: str) -> tuple[Floats, float]:
+    def shares(self, terms: Sequence[str], database: str) -> tuple[Floats, float]:
         """The part of a database that holds each term, never quite 0 or 1; and its size."""
         index, position = self.index, self.positions[database]
-        shares = np.zeros(len(question.terms))
-        for term, number in enumerate(self.numbers(question).tolist()):
+        shares = np.zeros(len(terms))
+        for term, number in enumerate(map(self.lexicon.number, terms)):
             start, end = self._term_starts[number : number + 2].tolist()
             entry = start + index.holders[start:end].searchsorted(position)
             if entry < end and index.holders[entry] == position:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from zlib import crc32
 
@@ -51,7 +51,7 @@ class FanOut:
         self,
         remotes: Remotes,
         databases: Mapping[str, Registration],
-        admit: Callable[[Answer], list[Candidate]],
+        admit: Callable[[Answer], Awaitable[list[Candidate]]],
         deadline: float,
         impatient: bool,
     ) -> None:
@@ -152,9 +152,9 @@ class FanOut:
                 dialect.has_phrases,
                 dialect.ranked,
             )
+            lane.candidates += await self._admit(answer)
             lane.answers.append(answer)
             lane.checksums.append(checksum)
-            lane.candidates += self._admit(answer)
             lane.query = replace(
                 query, offset=query.offset + len(page.documents), cursor=page.cursor
             )

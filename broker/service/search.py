@@ -2,14 +2,15 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from broker.api.search import LONGEST_CURSOR, Results, SearchRequest
 from broker.arrays import Bools
-from broker.search.answers import Candidate
+from broker.search.answers import Answer, Candidate
 from broker.search.merging import Merge, MergedPage, admit
 from broker.search.plan import Plan
+from broker.search.pool import bulk
 from broker.search.waves import Widening, last_wave, second_wave
 from broker.service.cursor import Cursor
 from broker.service.fanout import FanOut, Lane, fair_share
@@ -20,11 +21,16 @@ from broker.service.view import View
 from probes.records import Query
 from probes.remote import Remotes
 
+T = TypeVar("T")
+
 DEFAULT_TIMEOUT_MS = 3000
 #: The part of the time left after which a silent database is replaced, though it may still answer.
 PATIENCE = 0.5
-#: More text than this is merged in a thread.
+#: More text than this is worked on in a thread. So many terms in the query double the work.
 INLINE_CHARACTERS = 500_000
+DOUBLING_TERMS = 32
+#: Applying phrases and exclusions costs this many times as much as merging.
+OPERATOR_COST = 4
 
 
 class Search:
@@ -42,9 +48,8 @@ class Search:
         self._remotes, self._secret, self._reranker = remotes, secret, reranker
         timeout_ms = request.timeout_ms or DEFAULT_TIMEOUT_MS
         self._deadline = asyncio.get_running_loop().time() + timeout_ms / 1000
-        admitted = partial(admit, plan=plan, shown=cursor.shown if cursor else set())
         self._fan_out = FanOut(
-            remotes, view.databases, admitted, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
+            remotes, view.databases, self._admit, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
         )
         self._merged: Merge | None = None
         #: Why each database of a later wave was asked.
@@ -75,7 +80,7 @@ class Search:
         if reranker and not await reranker.rerank(merge, self._plan.question.text, self._deadline):
             self._notes.append("the hits were not reranked: the deadline came first.")
             self.is_reusable = False
-        page = merge.page(self._request.limit, self._request.explain)
+        page = await self._page(merge, self._request.explain)
         results = self._results(merge, page)
         if following := next_cursor(self._cursor, fan_out.lanes, page, results.total):
             cursor = following.encode(self._request, self._secret)
@@ -87,8 +92,9 @@ class Search:
         return results
 
     async def so_far(self) -> Results:
-        merge = await self._merge()
-        return self._results(merge, merge.page(self._request.limit))
+        # A merge of its own, since `run` may be at work on the other in a thread.
+        merge = await self._new_merge(self._fan_out.candidates)
+        return self._results(merge, await self._page(merge, explain=False))
 
     async def _widen(self) -> None:
         plan = self._plan
@@ -115,7 +121,7 @@ class Search:
     async def _fill_page(self) -> Merge:
         """Go back to a database that gave too few hits for all its good ones to be among them."""
         limit, merge = self._request.limit, await self._merge()
-        best = merge.best(limit)
+        best = await self._computed(lambda: merge.best(limit), merge.pool.bulk)
         on_page = {id(merge.pool.candidates[hit]) for hit in best}
 
         def was_cut_off(hits: list[Candidate]) -> bool:
@@ -150,13 +156,29 @@ class Search:
                 yield Lane(name, query, wanted, wave)
 
     async def _merge(self) -> Merge:
-        plan, candidates = self._plan, self._fan_out.candidates
+        candidates = self._fan_out.candidates
         if self._merged is None or len(self._merged.pool.candidates) != len(candidates):
-            if sum([len(candidate.document.text) for candidate in candidates]) > INLINE_CHARACTERS:
-                self._merged = await asyncio.to_thread(Merge, candidates, plan)
-            else:
-                self._merged = Merge(candidates, plan)
+            self._merged = await self._new_merge(candidates)
         return self._merged
+
+    async def _new_merge(self, candidates: list[Candidate]) -> Merge:
+        work = bulk([candidate.document for candidate in candidates])
+        return await self._computed(lambda: Merge(candidates, self._plan), work)
+
+    async def _page(self, merge: Merge, explain: bool) -> MergedPage:
+        limit = self._request.limit
+        return await self._computed(lambda: merge.page(limit, explain), merge.pool.bulk)
+
+    async def _admit(self, answer: Answer) -> list[Candidate]:
+        question, shown = self._plan.question, self._cursor.shown if self._cursor else frozenset()
+        if not (question.phrases or question.excluded):
+            return admit(answer, self._plan, shown)
+        work = OPERATOR_COST * bulk(answer.page.documents)
+        return await self._computed(lambda: admit(answer, self._plan, shown), work)
+
+    async def _computed(self, compute: Callable[[], T], characters: int) -> T:
+        work = characters * (1 + len(self._plan.question.terms) / DOUBLING_TERMS)
+        return await asyncio.to_thread(compute) if work > INLINE_CHARACTERS else compute()
 
     def _results(self, merge: Merge, page: MergedPage) -> Results:
         plan, lanes, outcomes = self._plan, self._fan_out.lanes, self._fan_out.outcomes()

@@ -1,8 +1,11 @@
+import threading
+
 import pytest
 
 from broker.api.search import Matches, SearchRequest
 from broker.demo.engines import Engine
 from broker.errors import InvalidInputError
+from broker.search import merging
 from broker.service.callers import ANONYMOUS
 from probes.records import Document
 from tests.support.brokers import documents
@@ -119,3 +122,19 @@ async def test_paging_goes_on_after_a_database_failed_between_two_of_its_pages()
         engine.search, bed.broken = search, set()
         assert first.partial and first.next
         assert ids(first, *await pages(bed, "comet", first.next)) == holding("comet")
+
+
+async def test_bulky_hits_are_filtered_merged_and_cut_off_the_event_loop(monkeypatch):
+    threads = set()
+
+    def watched(function):
+        return lambda *args: threads.add(threading.current_thread()) or function(*args)
+
+    monkeypatch.setattr("broker.service.search.admit", watched(merging.admit))
+    monkeypatch.setattr(merging.Merge, "best", watched(merging.Merge.best))
+    texts = [f"comet {'tail' * (n % 2)} " + f"dust{n} " * 4500 for n in range(100)]
+    engine = Engine([Document(str(n), text=text) for n, text in enumerate(texts)])
+    async with searching({"astronomy": engine}) as bed:
+        results = await bed.search("comet -tail", limit=20)
+    assert [int(hit.id) % 2 for hit in results.hits] == [0] * 20
+    assert threads and threading.current_thread() not in threads
