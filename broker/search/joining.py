@@ -1,16 +1,20 @@
 """One index out of several, so that a change costs no second reading of every sample."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from broker.arrays import Ints
 from broker.counts import TermCounts
 from broker.search.index import Index, build_index, narrowed
 from broker.search.vectors import spans
+
+#: A posting's position takes four times its memory, so they are moved in batches.
+ENTRIES_AT_ONCE = 100_000
 
 
 def join_indexes(parts: Sequence[Index], names: Sequence[str]) -> Index:
@@ -21,13 +25,10 @@ def join_indexes(parts: Sequence[Index], names: Sequence[str]) -> Index:
         return parts[-1]
     positions = {name: at for at, name in enumerate(n for part in parts for n in part.names)}
     chosen = np.array([positions[name] for name in names])
-
-    def joined(field: str) -> Any:
-        return np.concatenate([getattr(part, field) for part in parts])
-
+    joined = partial(_joined, parts)
     terms, term_starts, holders, entries = _entries(parts, chosen)
     sampled = joined("sampled")
-    postings = vstack([_postings(part, sampled.max()) for part in parts], format="csr")[entries]
+    entry_starts, rows, impacts = _postings(parts, entries)
     documents = spans((sampled.cumsum() - sampled)[chosen], sampled[chosen])
     return Index(
         terms=terms,
@@ -40,9 +41,9 @@ def join_indexes(parts: Sequence[Index], names: Sequence[str]) -> Index:
         term_starts=term_starts,
         holders=holders,
         shares=joined("shares")[entries],
-        entry_starts=narrowed(postings.indptr),
-        rows=narrowed(postings.indices),
-        impacts=postings.data,
+        entry_starts=entry_starts,
+        rows=rows,
+        impacts=impacts,
         placements=joined("placements")[documents],
     )
 
@@ -50,11 +51,13 @@ def join_indexes(parts: Sequence[Index], names: Sequence[str]) -> Index:
 def _entries(parts: Sequence[Index], chosen: Ints) -> tuple[list[str], Ints, Ints, Ints]:
     """The terms, term starts and holders, and where each entry lies among all the parts'."""
     ends = np.cumsum([len(part.holders) for part in parts])
-    by_database = TermCounts.stack(list(map(_numbered_entries, parts, ends)))
-    by_term = by_database.matrix[chosen].tocsc()
+    stacked = TermCounts.stack(list(map(_numbered_entries, parts, ends)))
+    every_term, by_database = stacked.terms, stacked.matrix[chosen]
+    del stacked
+    by_term = by_database.tocsc()
     is_held = np.diff(by_term.indptr) > 0
     term_starts = by_term.indptr[np.append(is_held, True)].astype(np.int64)
-    terms = list(compress(by_database.terms, is_held))
+    terms = list(compress(every_term, is_held))
     return terms, term_starts, narrowed(by_term.indices), by_term.data
 
 
@@ -65,7 +68,20 @@ def _numbered_entries(part: Index, end: int) -> TermCounts:
     return TermCounts(part.terms, by_term.T.tocsr())
 
 
-def _postings(part: Index, largest_sample: int) -> csr_array:
-    """A row for each entry."""
-    shape = len(part.holders), largest_sample
-    return csr_array((part.impacts, part.rows, part.entry_starts), shape=shape)
+def _postings(parts: Sequence[Index], entries: Ints) -> tuple[Ints, Ints, Ints]:
+    """The entry starts, rows and impacts of those entries."""
+    lengths = np.concatenate([narrowed(np.diff(part.entry_starts)) for part in parts])
+    starts = _starts(lengths)
+    rows, impacts = _joined(parts, "rows"), _joined(parts, "impacts")
+    batches = np.array_split(entries, 1 + len(entries) // ENTRIES_AT_ONCE)
+    positions = (spans(starts[batch], lengths[batch]) for batch in batches)
+    taken_rows, taken_impacts = zip(*((rows[at], impacts[at]) for at in positions), strict=True)
+    return _starts(lengths[entries]), np.concatenate(taken_rows), np.concatenate(taken_impacts)
+
+
+def _starts(lengths: Ints) -> Ints:
+    return narrowed(np.pad(lengths, (1, 0)).cumsum())
+
+
+def _joined(parts: Sequence[Index], field: str) -> Any:
+    return np.concatenate([getattr(part, field) for part in parts])
