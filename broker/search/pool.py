@@ -79,6 +79,8 @@ class Pool:
         """The start and end of each query word in a field, and which of the terms it is."""
         field += 2 * hit
         text, literals = self._fields[field], self.question.literals
+        if literals:
+            literals = tuple(filter(text.lower().__contains__, literals))
         first, last = self._first_matches[field : field + 2]
         matches = self._matches[first:last].tolist()
         if text.isascii() and not literals:  # Spacing such a text moves nothing.

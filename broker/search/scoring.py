@@ -49,7 +49,7 @@ def score(pool: Pool, plan: Plan) -> dict[str, Floats]:
     }
     if literals := plan.question.literals:
         texts = [hit.document.full_text.lower() for hit in pool.candidates]
-        held = np.array([sum(literal in text for literal in literals) for text in texts])
+        held = np.sum([[literal in text for text in texts] for literal in literals], axis=0)
         parts["literal"] = LITERAL_WEIGHT * held / len(plan.question.tokens)
     return parts
 

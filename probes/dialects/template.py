@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import quote
 
 import msgspec
@@ -78,7 +79,7 @@ class Templated(Dialect):
         limit = query.limit if self._by_page else query.limit + self.skipped(query)
         page = self._page(query)
         values: dict[str, object] = {
-            "query": quote(text, ""),
+            "query": _within_url(text),
             "cursor": cursor and quote(cursor, ""),
             "limit": limit,
             "offset": query.offset,
@@ -150,6 +151,11 @@ class Templated(Dialect):
             if syntax.excluded and (" " not in unwanted or '"{}"' in syntax.excluded):
                 text += syntax.excluded.replace("{}", unwanted)
         return text
+
+
+@lru_cache(maxsize=64)  # one search sends the same text to many databases
+def _within_url(text: str) -> str:
+    return quote(text, "")
 
 
 def _within_json_string(text: str) -> str:
