@@ -57,9 +57,8 @@ class Federation:
             search = await self._prepare(request, view)
             running = asyncio.create_task(self._run(search, key))
             try:
-                await asyncio.sleep(
-                    0
-                )  # The search starts, so the first update names its databases.
+                # The search starts, so the first update names its databases.
+                await asyncio.sleep(0)
                 announced = None
                 while not running.done():
                     if (waiting := search.waiting) != announced:
