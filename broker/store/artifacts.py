@@ -3,10 +3,13 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from broker.store.deployment import new_id
 from broker.store.tables import artifacts, renamings
+
+#: A record takes a row for each such piece: neither SQL engine holds over 1 GB in one.
+PIECE_BYTES = 2**24
 
 
 class Artifact(StrEnum):
@@ -24,9 +27,9 @@ class Stored(NamedTuple):
 
 
 def get(sql: Connection, name: Artifact) -> Stored | None:
-    query = select(artifacts.c.id, artifacts.c.value).where(artifacts.c.name == name.value)
-    row = sql.execute(query).first()
-    return Stored(*row) if row else None
+    query = select(artifacts).where(_is_piece_of(name))
+    rows = sorted(sql.execute(query), key=lambda row: row.name)
+    return Stored(rows[0].id, b"".join(row.value for row in rows)) if rows else None
 
 
 def published(sql: Connection, name: Artifact) -> bytes:
@@ -43,12 +46,16 @@ def id_of(sql: Connection, name: Artifact) -> str | None:
 
 def put(sql: Connection, name: Artifact, value: bytes, id: str | None = None) -> None:
     remove(sql, name)
-    sql.execute(insert(artifacts), {"name": name.value, "id": id or new_id(), "value": value})
+    id = id or new_id()
+    for number, start in enumerate(range(0, len(value), PIECE_BYTES)):
+        key = f"{name}/{number:06}" if number else name.value
+        piece = value[start : start + PIECE_BYTES]
+        sql.execute(insert(artifacts), {"name": key, "id": id, "value": piece})
 
 
 def remove(sql: Connection, name: Artifact, id: str | None = None) -> bool:
     """Given an id, remove it only if it has not been replaced since."""
-    removal = delete(artifacts).where(artifacts.c.name == name.value)
+    removal = delete(artifacts).where(_is_piece_of(name))
     return bool(sql.execute(removal.where(artifacts.c.id == id) if id else removal).rowcount)
 
 
@@ -59,3 +66,7 @@ def labels(sql: Connection) -> dict[str, str]:
 def rename(sql: Connection, category: str, label: str) -> None:
     sql.execute(delete(renamings).where(renamings.c.category == category))
     sql.execute(insert(renamings), {"category": category, "label": label})
+
+
+def _is_piece_of(name: Artifact) -> ColumnElement[bool]:
+    return (artifacts.c.name == name.value) | artifacts.c.name.startswith(f"{name}/")

@@ -186,3 +186,12 @@ def test_store_is_kept_at_its_path_whatever_that_holds(tmp_path):
     with closing(Store(f"sqlite:///{tmp_path}/my%20data?")) as store:
         migrate(store)
     assert [file.name for file in tmp_path.iterdir()] == ["my%20data?"]
+
+
+def test_a_record_too_large_for_one_row_is_kept_and_replaced_whole(store, monkeypatch):
+    monkeypatch.setattr(artifacts, "PIECE_BYTES", 10)
+    with store.writing() as sql:
+        artifacts.put(sql, Artifact.SNAPSHOT, bytes(range(125)), "long")
+        assert artifacts.get(sql, Artifact.SNAPSHOT) == ("long", bytes(range(125)))
+        artifacts.put(sql, Artifact.SNAPSHOT, b"short", "short")
+        assert artifacts.get(sql, Artifact.SNAPSHOT) == ("short", b"short")
