@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from weakref import WeakKeyDictionary
 
 import msgspec
 from cachetools import LRUCache
@@ -20,7 +21,6 @@ from probes.records import Match
 from probes.remote import Remotes
 
 REMEMBERED_QUERIES = 2048
-REMEMBERED_SCOPES = 32
 NOTHING_READY = "no database is ready to be searched. Register one with `topicbroker add URL`."
 
 
@@ -28,7 +28,8 @@ class Planner:
     def __init__(self, cache: Cache, budget: int | None) -> None:
         self._cache, self._budget = cache, budget
         self._rankings: LRUCache[str, Ranking] = LRUCache(REMEMBERED_QUERIES)
-        self._scopes: LRUCache[str, asyncio.Task[Scope]] = LRUCache(REMEMBERED_SCOPES)
+        # A scope takes megabytes, so it goes when its view does.
+        self._scopes: WeakKeyDictionary[View, asyncio.Task[Scope]] = WeakKeyDictionary()
 
     async def plan(self, request: RouteRequest, view: View) -> Plan:
         snapshot = view.snapshot
@@ -57,10 +58,10 @@ class Planner:
         return Plan(request, question, ranking, snapshot.router, scope)
 
     async def _scope(self, view: View) -> Scope:
-        making = self._scopes.get(view.key)
+        making = self._scopes.get(view)
         if making is None:
             in_thread = asyncio.to_thread(view.snapshot.router.scope, view.databases)
-            making = self._scopes[view.key] = asyncio.create_task(in_thread)
+            making = self._scopes[view] = asyncio.create_task(in_thread)
         return await asyncio.shield(making)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeVar
 
 from broker.api.search import LONGEST_CURSOR, Results, SearchRequest
@@ -48,8 +49,10 @@ class Search:
         self._remotes, self._secret, self._reranker = remotes, secret, reranker
         timeout_ms = request.timeout_ms or DEFAULT_TIMEOUT_MS
         self._deadline = asyncio.get_running_loop().time() + timeout_ms / 1000
+        # Not a method: in a cycle, the hits and the snapshot would wait for the collector.
+        admitted = partial(_admit, plan, cursor)
         self._fan_out = FanOut(
-            remotes, view.databases, self._admit, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
+            remotes, view.databases, admitted, self._deadline, timeout_ms < DEFAULT_TIMEOUT_MS
         )
         self._merged: Merge | None = None
         #: Why each database of a later wave was asked.
@@ -121,7 +124,7 @@ class Search:
     async def _fill_page(self) -> Merge:
         """Go back to a database that gave too few hits for all its good ones to be among them."""
         limit, merge = self._request.limit, await self._merge()
-        best = await self._computed(lambda: merge.best(limit), merge.pool.bulk)
+        best = await _computed(self._plan, lambda: merge.best(limit), merge.pool.bulk)
         on_page = {id(merge.pool.candidates[hit]) for hit in best}
 
         def was_cut_off(hits: list[Candidate]) -> bool:
@@ -163,22 +166,11 @@ class Search:
 
     async def _new_merge(self, candidates: list[Candidate]) -> Merge:
         work = bulk([candidate.document for candidate in candidates])
-        return await self._computed(lambda: Merge(candidates, self._plan), work)
+        return await _computed(self._plan, lambda: Merge(candidates, self._plan), work)
 
     async def _page(self, merge: Merge, explain: bool) -> MergedPage:
         limit = self._request.limit
-        return await self._computed(lambda: merge.page(limit, explain), merge.pool.bulk)
-
-    async def _admit(self, answer: Answer) -> list[Candidate]:
-        question, shown = self._plan.question, self._cursor.shown if self._cursor else frozenset()
-        if not (question.phrases or question.excluded):
-            return admit(answer, self._plan, shown)
-        work = OPERATOR_COST * bulk(answer.page.documents)
-        return await self._computed(lambda: admit(answer, self._plan, shown), work)
-
-    async def _computed(self, compute: Callable[[], T], characters: int) -> T:
-        work = characters * (1 + len(self._plan.question.terms) / DOUBLING_TERMS)
-        return await asyncio.to_thread(compute) if work > INLINE_CHARACTERS else compute()
+        return await _computed(self._plan, lambda: merge.page(limit, explain), merge.pool.bulk)
 
     def _results(self, merge: Merge, page: MergedPage) -> Results:
         plan, lanes, outcomes = self._plan, self._fan_out.lanes, self._fan_out.outcomes()
@@ -197,6 +189,19 @@ class Search:
             if self._request.explain
             else None,
         )
+
+
+async def _admit(plan: Plan, cursor: Cursor | None, answer: Answer) -> list[Candidate]:
+    question, shown = plan.question, cursor.shown if cursor else frozenset()
+    if not (question.phrases or question.excluded):
+        return admit(answer, plan, shown)
+    work = OPERATOR_COST * bulk(answer.page.documents)
+    return await _computed(plan, lambda: admit(answer, plan, shown), work)
+
+
+async def _computed(plan: Plan, compute: Callable[[], T], characters: int) -> T:
+    work = characters * (1 + len(plan.question.terms) / DOUBLING_TERMS)
+    return await asyncio.to_thread(compute) if work > INLINE_CHARACTERS else compute()
 
 
 def _sent(lanes: Iterable[Lane]) -> dict[str, list[Query]]:
