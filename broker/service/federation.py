@@ -1,7 +1,7 @@
 """Searching all the databases as if they were one."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Hashable
+from collections.abc import AsyncGenerator
 
 from broker.api.search import Results, Route, RouteRequest, SearchRequest, Update
 from broker.service.cursor import read_cursor
@@ -44,19 +44,17 @@ class Federation:
     async def search(self, request: SearchRequest, view: View) -> Results:
         """One page of hits. The reply may be shared with other callers, so do not change it."""
         key = (view.key, request)
-
-        async def search() -> Results:
-            return await self._run(await self._prepare(request, view), key)
-
-        return self._shared.kept(key) or await self._shared.share(key, search)
+        if results := self._shared.kept(key):
+            return results
+        with self._shared.joined(key, await self._prepare(request, view)) as flight:
+            return await asyncio.shield(flight.task)
 
     async def stream(self, request: SearchRequest, view: View) -> AsyncGenerator[Update, None]:
         """The ranking so far whenever databases have answered, and at last the whole reply."""
         key = (view.key, request)
         if (results := self._shared.kept(key)) is None:
-            search = await self._prepare(request, view)
-            running = asyncio.create_task(self._run(search, key))
-            try:
+            with self._shared.joined(key, await self._prepare(request, view)) as flight:
+                search, running = flight.search, flight.task
                 # The search starts, so the first update names its databases.
                 await asyncio.sleep(0)
                 announced = None
@@ -65,8 +63,6 @@ class Federation:
                         announced = waiting
                         yield Update("progress", await search.so_far(), waiting)
                     await asyncio.wait([running], timeout=STREAM_SECONDS)
-            finally:
-                running.cancel()
             results = running.result()
         yield Update("done", results, [])
 
@@ -74,9 +70,3 @@ class Federation:
         cursor = read_cursor(request, self._secret)
         plan = await self._planner.plan(request, view)
         return Search(request, plan, view, cursor, self._remotes, self._secret, self._reranker)
-
-    async def _run(self, search: Search, key: Hashable) -> Results:
-        results = await search.run()
-        if search.is_reusable:
-            self._shared.keep(key, results)
-        return results

@@ -1,5 +1,7 @@
 import asyncio
 
+from broker.api.search import SearchRequest
+from broker.service.callers import ADMIN
 from tests.support.searching import searching, until
 
 ONE = {"database": ("astronomy-0",)}
@@ -45,3 +47,14 @@ async def test_databases_are_let_go_when_the_last_caller_hangs_up(bed):
     await until(lambda: not bed.open)
     bed.held = set()
     assert (await bed.search("comet", timeout_ms=60_000, **ONE)).hits
+
+
+async def test_streams_share_a_fan_out_with_each_other_and_with_a_search(bed):
+    async def streamed():
+        updates = bed.federation.stream(SearchRequest(q="comet", **ONE), bed.view(ADMIN))
+        return [update async for update in updates][-1].results
+
+    replies = await asyncio.gather(streamed(), streamed(), bed.search("comet", **ONE))
+
+    assert replies[0].hits == replies[1].hits == replies[2].hits != []
+    assert len(bed.sent) == 1
