@@ -41,7 +41,7 @@ class GeneratedEngine:
 
     def search(self, text, limit, offset=0):
         keys, document = _index(self.database)
-        wanted = np.array([int(word[1:]) for word in text.split() if word[1:].isdigit()], int)
+        wanted = np.array(corpus.numbers_in(text), int)
         starts = keys.searchsorted(wanted * DOCUMENTS)
         holding = keys.searchsorted((wanted + 1) * DOCUMENTS) - starts
         idf = np.log(1 + DOCUMENTS / (holding + 1)).repeat(holding)
@@ -67,7 +67,7 @@ class Backends(Engines):
         self.shared, self.pid = shared, 0
 
     def registrations(self, numbers, **changes):
-        sampling = {"documents": SAMPLED, "first_words": ["w1"]}
+        sampling = {"documents": SAMPLED, "first_words": [corpus.COMMONEST_WORD]}
         return [self.registration(f"db-{n}", sampling=sampling, **changes) for n in numbers]
 
 
@@ -80,6 +80,8 @@ def queries(databases, count):
 def register(client, registrations):
     for job in list(map(client.add, registrations)):
         client.wait(job)
+    # A smaller sample would flatter every figure.
+    assert client.database(registrations[-1]["name"]).sampled_documents == SAMPLED
 
 
 @contextmanager

@@ -68,7 +68,7 @@ def registering(d: Deployment) -> Iterator[Corner]:
     yield Corner("Start with no database", "command", d.broker.start)
     yield Corner("Register N", "Python", partial(add, d.served.registrations(range(d.size))))
     yield Corner("Add one", "Python", partial(add, d.served.registrations([d.size + 1])))
-    url = f"{d.served.origin}/db-{d.size + 2}/search?q=w1&n=20&start=0"
+    url = f"{d.served.origin}/db-{d.size + 2}/search?q={corpus.COMMONEST_WORD}&n=20&start=0"
     discover = partial(d.command, "add", url, "--name=found", "--rate=100000")
     yield Corner("Add one by its URL alone", "command", discover)
     yield Corner("Change one", "Python", lambda: client.wait(client.change("db-1", {"weight": 2})))

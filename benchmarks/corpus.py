@@ -11,6 +11,9 @@ WORDS, TITLE_WORDS = 60, 6
 SUBJECT_WORDS, COMMON_WORDS = 300, 30_000
 #: Every tenth database is alone on its subject; the others share theirs with eight more.
 GROUP = 10
+# A word is its number in letters, since sampling asks for no word that has a digit.
+PREFIX, DIGITS, LETTERS = "wo", "0123456789", "bcdfghjkmp"
+_TO_LETTERS, _TO_DIGITS = str.maketrans(DIGITS, LETTERS), str.maketrans(LETTERS, DIGITS)
 
 
 def subject_of(database: int) -> int:
@@ -18,7 +21,7 @@ def subject_of(database: int) -> int:
 
 
 def word_numbers(database: int, count: int) -> np.ndarray:
-    """A row for each of a database's documents. The word numbered 7 is spelt `w7`."""
+    """A row for each of a database's documents."""
     rng = np.random.default_rng(database)
     own = (SUBJECT_WORDS ** rng.random((count, WORDS // 3))).astype(int)
     common = (COMMON_WORDS ** rng.random((count, WORDS * 2 // 3))).astype(int)
@@ -26,7 +29,15 @@ def word_numbers(database: int, count: int) -> np.ndarray:
 
 
 def spelt(numbers: list[int]) -> str:
-    return "w" + " w".join(map(str, numbers))
+    return (PREFIX + f" {PREFIX}".join(map(str, numbers))).translate(_TO_LETTERS)
+
+
+def numbers_in(text: str) -> list[int]:
+    endings = (word.removeprefix(PREFIX) for word in text.translate(_TO_DIGITS).split())
+    return [int(ending) for ending in endings if ending.isdecimal()]
+
+
+COMMONEST_WORD = spelt([1])
 
 
 def link(database: int, row: int) -> str:

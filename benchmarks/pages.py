@@ -16,6 +16,7 @@ from statistics import median
 import aiohttp
 import psutil
 
+from benchmarks.corpus import COMMONEST_WORD
 from benchmarks.learning import sample
 from broker.demo.engines import Engine, serving
 from tests.support.brokers import Api, BrokerProcess
@@ -27,7 +28,7 @@ TARGET_MS = 100
 
 
 async def fill(api, engines):
-    sampling = {"documents": DOCUMENTS, "requests": 10, "first_words": ["w1"]}
+    sampling = {"documents": DOCUMENTS, "requests": 10, "first_words": [COMMONEST_WORD]}
     registrations = (engines.registration(name, sampling=sampling) for name in engines.engines)
     accepted = [await api.call("POST", "/v1/databases", json=each) for each in registrations]
     for each in accepted:

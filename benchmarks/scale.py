@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.backends import Backends, backends, queries, register
+from benchmarks.corpus import COMMONEST_WORD
 from benchmarks.load import Tally, cpu_seconds, megabytes, serving_megabytes
 from benchmarks.report import Table, machine
 from tests.support.brokers import BrokerProcess
@@ -66,7 +67,7 @@ def peak_megabytes(pid: int, is_over) -> float:
     peak = 0.0
     while not is_over():
         peak = max(peak, megabytes(pid))
-        time.sleep(0.1)
+        time.sleep(0.25)
     return peak
 
 
@@ -79,7 +80,7 @@ def measure(count: int) -> dict[str, float]:
         measured = measuring.result() | {PEAK: peak}
         started = time.perf_counter()
         with BrokerProcess(folder) as broker:
-            assert broker.client.search("w1").hits
+            assert broker.client.search(COMMONEST_WORD).hits
             measured["Restart, up to the first hits, s"] = time.perf_counter() - started
         measured["Store, MB"] = (folder / "data/topicbroker.sqlite").stat().st_size / 1e6
     return measured
