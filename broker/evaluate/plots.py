@@ -11,7 +11,7 @@ try:
     from matplotlib.ticker import LogLocator, NullFormatter
 except ModuleNotFoundError:
     raise UnavailableError(
-        "plots need the package matplotlib. Install topicbroker[evaluate]."
+        "plots need the package matplotlib. Install topicbroker with the `evaluate` extra."
     ) from None
 
 MOST_MARKED_POINTS = 30

@@ -18,7 +18,7 @@ try:
     import ir_measures
 except ModuleNotFoundError:
     raise UnavailableError(
-        "scoring needs the package ir-measures. Install topicbroker[evaluate]."
+        "scoring needs the package ir-measures. Install topicbroker with the `evaluate` extra."
     ) from None
 
 RESAMPLES = 2000

@@ -24,7 +24,7 @@ class Embedder:
             import tokenizers
         except ImportError:
             raise InvalidInputError(
-                "the reranker needs an extra: pip install 'topicbroker[rerank]'."
+                "the reranker needs more packages. Install topicbroker with the `rerank` extra."
             ) from None
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
