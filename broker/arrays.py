@@ -48,14 +48,17 @@ def unpack(data: bytes, shape: type[T]) -> T:
             "Run the release that wrote it, or a later one."
         )
 
-    def decode(kind: Any, value: Any) -> Any:
-        if kind is csr_array:
-            *parts, dimensions = value
-            return csr_array(tuple(decode(np.ndarray, part) for part in parts), shape=dimensions)
-        position, dtype, dimensions = value
+    def array(position: int, dtype: str, dimensions: list[int]) -> NDArray[Any]:
         # A view would keep all of `data` alive, and is seldom aligned, which slows numpy.
         flat = np.frombuffer(packed.buffers[position], np.uint8).copy().view(dtype)
         flat.flags.writeable = False
         return flat.reshape(dimensions)
+
+    # Not recursive: a closure that names itself holds `data` until the next collection.
+    def decode(kind: Any, value: Any) -> Any:
+        if kind is not csr_array:
+            return array(*value)
+        *parts, dimensions = value
+        return csr_array(tuple(array(*part) for part in parts), shape=dimensions)
 
     return msgspec.json.decode(packed.json, type=shape, dec_hook=decode)
