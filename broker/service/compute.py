@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from importlib import import_module
@@ -33,6 +34,7 @@ class Compute:
             PROCESSES, multiprocessing.get_context("spawn"), _prepare_process
         )
         self._calls += 1
+        started = time.monotonic()
         try:
             return await asyncio.wrap_future(pool.submit(_call, function, *arguments))
         except BrokenProcessPool:
@@ -41,7 +43,10 @@ class Compute:
             raise BrokerError("the process doing the work died; memory may have run out.") from None
         finally:
             self._calls -= 1
-            if not self._calls:
+            if not self._calls and time.monotonic() - started > IDLE_SECONDS:
+                # Long work leaves a process swollen, just when its result has to be loaded.
+                self.stop()
+            elif not self._calls:
                 self._retirement = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.stop)
 
     def stop(self) -> None:
