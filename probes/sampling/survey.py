@@ -1,5 +1,6 @@
 """What sampling has seen so far: documents, hit counts, and how the engine pages and counts."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -9,6 +10,8 @@ from probes.sampling.interview import Interview
 #: Many engines refuse to page deeper, and the others work hard to.
 DEEPEST_OFFSET = 10_000
 SHORTEST_WORD, LONGEST_WORD = 2, 20
+
+_is_code = re.compile(r"[a-z]+\d|\d+[a-z]").match
 #: Texts are taken for excerpts if more than this share of hits shows no word of its query.
 UNEXPLAINED_HITS = 0.1
 
@@ -41,6 +44,7 @@ class Survey:
         self._offsets: dict[tuple[tuple[str, ...], str], int] = {}
         self._texts_vary = False
         self._word_hits = self._unexplained_hits = 0
+        self._codes = self._all_words = 0
 
     @property
     def room(self) -> int:
@@ -61,10 +65,14 @@ class Survey:
         return tied and hits == self.most_hits and hits % 100 == 0
 
     def is_askable(self, term: str) -> bool:
-        """Engines tend to drop lone letters, and to split or drop numbers and long tokens."""
+        """Engines tend to drop lone letters, and to split or drop numbers and long tokens.
+
+        Codes, such as part numbers, are risked only where they are most of what there is.
+        """
         word = self.word[term]
+        is_plain = word.isalpha() or (self._codes > self._all_words / 2 and bool(_is_code(word)))
         return len(word) <= LONGEST_WORD and (
-            not word.isascii() or (len(word) >= SHORTEST_WORD and word.isalpha())
+            not word.isascii() or (len(word) >= SHORTEST_WORD and is_plain)
         )
 
     def page_size(self, wanted: int) -> int:
@@ -93,6 +101,8 @@ class Survey:
             self.terms[document.id] = dict.fromkeys(word_for)
             self.holders.update(word_for.keys())
             self.word.update(word_for)
+            self._codes += len(list(filter(_is_code, word_for)))
+            self._all_words += len(word_for)
         if self._progress:
             self._progress(1 - self.room / self.readable)
 

@@ -329,3 +329,14 @@ async def test_a_feed_registered_by_its_template_obeys_its_description(right):
     else:
         with pytest.raises(MisconfiguredError, match="forbids"):
             await sampled(library, kind="feed", fields={})
+
+
+async def test_database_of_part_numbers_is_sampled_through_them():
+    rng = random.Random(0)
+    parts = [
+        Document(str(n), " ".join(f"lm{rng.randrange(150)}" for _ in range(6))) for n in range(200)
+    ]
+
+    found = await sampled(Database(parts), sampling={"documents": 100, "first_words": ["lm7"]})
+
+    assert len(found.documents) == 100
