@@ -1,10 +1,10 @@
 """What every request passes on its way to a handler, and every outcome on its way back."""
 
 import logging
-import secrets
 import time
 from collections.abc import Awaitable, Callable
 from functools import lru_cache, partial
+from random import getrandbits
 
 from aiohttp import web
 from yarl import URL
@@ -45,7 +45,7 @@ class Gate:
         self, endpoint: Endpoint
     ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
-            started, id = time.perf_counter(), secrets.token_hex(8)
+            started, id = time.perf_counter(), f"{getrandbits(64):016x}"
             request_id.set(id)
             call, status = Call(self._broker, ANONYMOUS, request), CLIENT_HUNG_UP
             self._in_flight += 1

@@ -104,6 +104,8 @@ class Jobs:
         await self._queue.close()
 
     async def _start_due_jobs(self, tasks: asyncio.TaskGroup) -> None:
+        if not await self._store.read(jobs.any_busy):
+            return
         shortest, longest = PATIENCE_SECONDS
         patience = min(longest, max(shortest, PATIENCE * self._rebuild_seconds))
         if rebuild := await self._store.read(jobs.due_rebuild, patience):

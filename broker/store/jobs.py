@@ -31,6 +31,7 @@ AWAITING_PROGRESS = 0.9
 
 _WORKING = and_(jobs.c.status == "running", jobs.c.awaits.is_(None))
 _BUSY = or_(jobs.c.status == "queued", _WORKING)
+_ANY_BUSY = select(jobs.c.id).where(_BUSY).limit(1)
 
 
 class Claim(NamedTuple):
@@ -140,6 +141,10 @@ def end(sql: Connection, claim: Claim, error: str | None = None) -> None:
 
 def fail_waiting(sql: Connection, rebuild: Claim, kind: str, error: str) -> None:
     _end(sql, error, jobs.c.awaits == rebuild.job, jobs.c.kind == kind)
+
+
+def any_busy(sql: Connection) -> bool:
+    return sql.scalar(_ANY_BUSY) is not None
 
 
 def abandoned(sql: Connection, queued_for: float, limit: int) -> list[str]:
