@@ -56,7 +56,7 @@ SPARING = [
     Scenario("100, routed", 100, clients=FEW_CLIENTS, route="auto"),
 ]
 TABLES = {
-    "Equal work: every system asks every database for ten hits.": EQUAL_WORK,
+    "Equal fan-out: every system asks every database.": EQUAL_WORK,
     "Work spared: the broker suspends, caches or routes, and the others ask as usual.": SPARING,
 }
 COLUMNS = (
